@@ -1,0 +1,1 @@
+"""What runs on an agent's machine. Nothing here imports Django."""

@@ -1,0 +1,1 @@
+"""Teams, projects, access, proposals, audit and jobs."""

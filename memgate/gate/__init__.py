@@ -1,0 +1,1 @@
+"""Pure: an observation and its history in, a verdict out."""

@@ -1,0 +1,1 @@
+"""Uploads: transcripts and memory files in, candidates out."""

@@ -1,0 +1,1 @@
+"""Observations, memories and recall."""

@@ -1,0 +1,1 @@
+"""Pure text handling: tokenising, redaction, screening, embedding, diffs and rendering."""

@@ -1,0 +1,1 @@
+"""Agent runs, normalised into steps."""

@@ -1,0 +1,1 @@
+"""The queue and its decisions: the only place that makes content live."""

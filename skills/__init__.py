@@ -1,0 +1,1 @@
+"""Skills: revisions, distillation, triggers and delivery."""
