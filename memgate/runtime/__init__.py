@@ -1,0 +1,1 @@
+"""What runs an installation: the embedded PostgreSQL, start-up, and the process supervisor."""
