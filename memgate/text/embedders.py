@@ -1,0 +1,166 @@
+"""The three ways to run an embedding model. `memgate.text.embed` picks one."""
+
+import json
+import os
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memgate.errors import Unavailable
+from memgate.text.tokenise import CJK
+
+Vectors = NDArray[np.float32]
+
+ONNX_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+
+_WINDOW_TOKENS = 256
+_REMOTE_BATCH = 64
+_RUN = re.compile(rf"(?P<cjk>[{CJK}]+)|[^\W{CJK}]+")
+_LETTERS_PER_CJK_CHARACTER = 3
+_CHINESE_PROBE = "提交代码之前先运行测试"
+
+
+class Embedder(ABC):
+    name: str
+    dimensions: int
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """One unit vector for each text. A remote model raises `Unavailable` when it cannot be reached."""
+        if not texts:
+            return np.empty((0, self.dimensions), dtype=np.float32)
+        vectors = self._vectors([_encodable(text) for text in texts])
+        lengths = np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+        return np.asarray(vectors / lengths, dtype=np.float32)
+
+    def coverage(self, text: str) -> float:
+        """The share of the text that the model knows, from 0 to 1. Trust its vector that much."""
+        return 1.0
+
+    @abstractmethod
+    def _vectors(self, texts: list[str]) -> Vectors: ...
+
+
+class _LocalEmbedder(Embedder):
+    def __init__(self, name: str, folder: Path) -> None:
+        from tokenizers import Tokenizer
+
+        self.name = name
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(_WINDOW_TOKENS)
+        self._unknown = {self._tokenizer.token_to_id(token) for token in ("[UNK]", "<unk>")}
+        # An English vocabulary holds a few hundred Chinese characters without knowing the language.
+        self._reads_chinese = self._unknown.isdisjoint(self._tokenizer.encode(_CHINESE_PROBE).ids)
+
+    def coverage(self, text: str) -> float:
+        known = total = 0
+        for run in _RUN.finditer(text):
+            weight = len(run[0]) * (_LETTERS_PER_CJK_CHARACTER if run["cjk"] else 1)
+            total += weight
+            if run["cjk"]:
+                known += weight * self._reads_chinese
+            elif run[0].isascii() or self._unknown.isdisjoint(self._tokenizer.encode(run[0]).ids):
+                known += weight
+        return known / total if total else 0.0
+
+    def _windows(self, text: str) -> list[Any]:
+        first = self._tokenizer.encode(text)
+        return [first, *first.overflowing]
+
+
+class OnnxEmbedder(_LocalEmbedder):
+    def __init__(self, name: str, folder: Path) -> None:
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
+        onnxruntime.disable_telemetry_events()
+        super().__init__(name, folder)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        weights = next(folder / file for file in ONNX_FILES if (folder / file).is_file())
+        self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+        self._inputs = [item.name for item in self._session.get_inputs()]
+        pooling = folder / "1_Pooling" / "config.json"
+        self._first_token = pooling.is_file() and json.loads(pooling.read_bytes()).get(
+            "pooling_mode_cls_token"
+        )
+        self.dimensions = self._vectors(["probe"]).shape[1]
+
+    def _vectors(self, texts: list[str]) -> Vectors:
+        # One at a time: a quantised model scales by the batch, so neighbours would change a text's vector.
+        return np.stack([sum(self._pooled(window) for window in self._windows(text)) for text in texts])
+
+    def _pooled(self, window: Any) -> Any:
+        columns = {
+            "input_ids": window.ids,
+            "attention_mask": window.attention_mask,
+            "token_type_ids": window.type_ids,
+        }
+        feed = {name: np.array([columns[name]], dtype=np.int64) for name in self._inputs}
+        tokens = self._session.run(None, feed)[0][0]
+        return tokens[0] * len(tokens) if self._first_token else tokens.sum(axis=0)
+
+
+class TorchEmbedder(_LocalEmbedder):
+    def __init__(self, name: str, folder: Path) -> None:
+        os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+        from sentence_transformers import SentenceTransformer
+
+        super().__init__(name, folder)
+        self._model = SentenceTransformer(str(folder), local_files_only=True)
+        self._tokenizer.enable_truncation(self._model.max_seq_length or _WINDOW_TOKENS)
+        self.dimensions = self._vectors(["probe"]).shape[1]
+
+    def _vectors(self, texts: list[str]) -> Vectors:
+        return np.stack([self._whole(text) for text in texts])
+
+    def _whole(self, text: str) -> Any:
+        windows = self._windows(text)
+        starts = [0, *(window.offsets[1][0] for window in windows[1:])]
+        pieces = [text[start:end] for start, end in zip(starts, [*starts[1:], len(text)], strict=True)]
+        vectors = self._model.encode(pieces, show_progress_bar=False)
+        return np.average(vectors, axis=0, weights=[len(window.ids) for window in windows])
+
+
+class RemoteEmbedder(Embedder):
+    def __init__(self, url: str, *, key: str | None) -> None:
+        import httpx
+
+        base, _, self._model = url.partition("#")
+        parts = urlsplit(base)
+        path = parts.path.rstrip("/").removesuffix("/embeddings")
+        self._url = parts._replace(path=f"{path}/embeddings").geturl()
+        # The name is stored and shown, so it leaves out any password or query.
+        self.name = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}#{self._model}".rstrip("#")
+        self._client = httpx.Client(timeout=30, headers={"Authorization": f"Bearer {key}"} if key else None)
+        self.dimensions = self._vectors(["probe"]).shape[1]
+
+    def _vectors(self, texts: list[str]) -> Vectors:
+        starts = range(0, len(texts), _REMOTE_BATCH)
+        return np.concatenate([self._request(texts[start : start + _REMOTE_BATCH]) for start in starts])
+
+    def _request(self, texts: list[str]) -> Vectors:
+        import httpx
+
+        body = {"input": [text or " " for text in texts], **({"model": self._model} if self._model else {})}
+        try:
+            response = self._client.post(self._url, json=body)
+            if not response.is_success:
+                raise Unavailable(f"The embedder at {self.name} answered {response.status_code}.")
+            rows = sorted(response.json()["data"], key=lambda row: row.get("index", 0))
+            return np.array([row["embedding"] for row in rows], dtype=np.float32).reshape(len(texts), -1)
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise Unavailable(f"Could not reach the embedder at {self.name}: {error}") from error
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise Unavailable(f"The embedder at {self.name} did not answer with embeddings.") from error
+
+
+def _encodable(text: str) -> str:
+    """JSON can carry half of a surrogate pair, which no tokenizer accepts."""
+    return text.encode(errors="replace").decode()

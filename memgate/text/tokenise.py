@@ -1,0 +1,69 @@
+"""Search terms for English, Chinese and code. Stored indexes depend on these, so a change needs a reindex."""
+
+import re
+import threading
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+
+import Stemmer
+
+# Han, kana and hangul, as the inside of a character class.
+CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002fa1f"
+
+STOP_WORDS = frozenset(
+    """a about after again all also am an and any are as at be because been before being both but by can
+    could did do does doing each for from had has have having he her here him his how i if in into is it its
+    just me more most must my no nor not of on only or other our own please same she should so some such than
+    that the their them then there these they this those through to too us very was we were what when where
+    which while who whom why will with would you your""".split()  # noqa: SIM905
+)
+_STOP_CHARACTERS = frozenset("的了吗呢吧啊是在和与或把被也就都")
+# A longer run is a hash or a blob. Nobody types it, and it would not fit an index entry.
+_LONGEST_TERM = 120
+
+_WORD = rf"[^\W_{CJK}]+"
+_TOKEN = re.compile(rf"(?P<cjk>[{CJK}]+)|{_WORD}(?:(?:[_./\\-]+|::){_WORD})*(?:(?:\+\+|#)(?!\w))?")
+_CONTRACTION = re.compile(r"(?:\b(?:ca|wo)n['’]t|n['’]t|(?<=\w)['’](?:s|re|ve|ll|d|m))\b", re.IGNORECASE)
+_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_stemmer = Stemmer.Stemmer("english")
+_stemmer_lock = threading.Lock()
+
+
+def index_terms(text: str) -> list[str]:
+    """The terms to store for a text, in order and with repeats."""
+    return list(_terms(text, single_characters=True))
+
+
+def query_terms(text: str) -> list[str]:
+    """The terms to look up for a text, in order and without repeats."""
+    return list(dict.fromkeys(_terms(text, single_characters=False)))
+
+
+def _terms(text: str, *, single_characters: bool) -> Iterator[str]:
+    text = _CONTRACTION.sub("", unicodedata.normalize("NFKC", text))
+    for match in _TOKEN.finditer(text):
+        run = match["cjk"]
+        if run is None:
+            yield from _token_terms(match[0])
+            continue
+        yield from (run[start : start + 2] for start in range(len(run) - 1))
+        if single_characters or len(run) == 1:
+            yield from (character for character in run if character not in _STOP_CHARACTERS)
+
+
+@lru_cache(maxsize=20_000)
+def _token_terms(token: str) -> tuple[str, ...]:
+    """`src/getUser.ts` gives the path, `getuser.ts`, `getuser`, and the words in them."""
+    token = token.replace("\\", "/")
+    terms = []
+    if not token.isalnum():
+        terms += [token.casefold(), *(part.casefold() for part in token.split("/") if not part.isalnum())]
+        terms = list(dict.fromkeys(terms))
+    for word in re.findall(_WORD, token):
+        humps = _HUMP.split(word)
+        for part in [word, *humps] if len(humps) > 1 else humps:
+            if (folded := part.casefold()) not in STOP_WORDS:
+                with _stemmer_lock:
+                    terms.append(_stemmer.stemWord(folded))
+    return tuple(term for term in terms if 0 < len(term) <= _LONGEST_TERM)
