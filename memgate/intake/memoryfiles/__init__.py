@@ -1,0 +1,65 @@
+"""Split memory files, instruction files and lists of observations into lessons that stand alone."""
+
+import unicodedata
+from collections import Counter
+from pathlib import Path, PurePosixPath
+
+from memgate import limits
+from memgate.errors import Invalid, TooLarge
+from memgate.intake.memoryfiles.names import convention, looks_like_memory_file
+from memgate.intake.memoryfiles.types import FileLesson, MemoryFile
+from memgate.text.decode import decode
+
+__all__ = ["FORMATS", "FileLesson", "MemoryFile", "looks_like_memory_file", "read"]
+
+FORMATS = (
+    "Markdown memory files (AGENTS.md, CLAUDE.md, MEMORY.md, Cursor, Windsurf and Copilot rules, "
+    "memory banks) and CSV, JSON or JSON Lines lists of observations"
+)
+_TABLES = (".csv", ".tsv")
+_JSON = (".json", ".jsonl", ".ndjson")
+_MARKDOWN = (".md", ".mdc", ".markdown")
+
+
+def read(path: Path, name: str) -> MemoryFile | None:
+    """The lessons in the file at `path`, or None if it is not a memory file.
+
+    `name` is the file's path in its repository, or the name it was uploaded under.
+    """
+    # The command-line client imports this package for its folder walk, and needs no parser.
+    from memgate.intake.memoryfiles import documents, records
+
+    file = PurePosixPath(name.replace("\\", "/").lower())
+    expected = convention(name) is not None or file.suffix in _TABLES + _MARKDOWN
+    if file.name == "skill.md" or not (expected or file.suffix in (*_JSON, ".txt", "")):
+        return None
+    if path.stat().st_size > limits.UPLOAD_BYTES:
+        raise TooLarge(f"{name} is over the limit of {limits.UPLOAD_BYTES // limits.MIB} MiB for a file.")
+    try:
+        text = unicodedata.normalize("NFC", decode(path.read_bytes()))
+    except Invalid:
+        if expected:
+            raise
+        return None
+
+    found: MemoryFile | None
+    if file.suffix in _TABLES:
+        found = records.read_table(text)
+    elif file.suffix in _JSON:
+        found = records.read_json(text)
+    elif expected or documents.is_list(text):
+        found = documents.read_document(text, name)
+    else:
+        found = records.read_json(text)
+    return found and _within_limits(found)
+
+
+def _within_limits(found: MemoryFile) -> MemoryFile:
+    skipped = Counter(found.skipped)
+    kept: dict[tuple[str, tuple[str, ...]], FileLesson] = {}
+    for lesson in found.lessons:
+        if len(lesson.text) > limits.OBSERVATION_CHARACTERS:
+            skipped[f"over {limits.OBSERVATION_CHARACTERS:,} characters (line {lesson.line})"] += 1
+        elif kept.setdefault((lesson.text, lesson.globs), lesson) is not lesson:
+            skipped["repeated entries"] += 1
+    return MemoryFile(found.format, tuple(kept.values()), found.loaded_by, dict(skipped))
