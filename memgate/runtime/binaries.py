@@ -8,6 +8,7 @@ from pathlib import Path
 
 from memgate.errors import Unavailable
 from memgate.home import cache
+from memgate.runtime.console import say
 from memgate.runtime.locks import locked
 
 MAJOR_VERSION = "18"
@@ -52,7 +53,7 @@ def _prefix() -> Path:
 
 def _install() -> None:
     channel = os.environ.get("MEMGATE_CONDA_CHANNEL") or "conda-forge"
-    _say(f"Downloading PostgreSQL {MAJOR_VERSION} and pgvector to {cache()} (first start only)")
+    say(f"Downloading PostgreSQL {MAJOR_VERSION} and pgvector to {cache()} (first start only)")
     # The programs embed their own path, so they cannot be moved into place: a marker says they are whole.
     shutil.rmtree(_prefix(), ignore_errors=True)
     try:
@@ -65,7 +66,7 @@ def _install() -> None:
             "MEMGATE_POSTGRES_BIN to the bin folder of a PostgreSQL with pgvector, or DATABASE_URL."
         ) from error
     (_prefix() / ".complete").touch()
-    _say("PostgreSQL is installed")
+    say("PostgreSQL is installed")
 
 
 async def _download(channel: str) -> None:
@@ -79,7 +80,7 @@ async def _download(channel: str) -> None:
         gateway=rattler.Gateway(cache_dir=downloads / "index", show_progress=animated),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
-    _say(f"Fetching {len(records)} packages, {sum(record.size or 0 for record in records) / 1e6:.0f} MB")
+    say(f"Fetching {len(records)} packages, {sum(record.size or 0 for record in records) / 1e6:.0f} MB")
     await rattler.install(
         records,
         _prefix(),
@@ -87,7 +88,3 @@ async def _download(channel: str) -> None:
         execute_link_scripts=False,
         show_progress=animated,
     )
-
-
-def _say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)

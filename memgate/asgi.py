@@ -1,0 +1,57 @@
+"""The web application: `/mcp` goes to the MCP server, and everything else to Django."""
+
+import tempfile
+from collections.abc import Awaitable, Callable, Iterable, MutableMapping
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+from urllib.parse import quote_from_bytes
+
+from a2wsgi import WSGIMiddleware
+from django.core.handlers.wsgi import WSGIHandler
+from django.urls import get_resolver
+
+from memgate import limits
+from memgate.runtime.startup import setup_django
+
+Scope = MutableMapping[str, Any]
+Application = Callable[[Scope, Any, Any], Awaitable[None]]
+
+THREADS = 8
+PRINTABLE_ASCII = bytes(range(33, 127))
+
+setup_django()
+_handler = WSGIHandler()
+# Import every view now, so that a broken one stops the start and the first request is not the slow one.
+get_resolver().url_patterns  # noqa: B018
+
+
+def _wsgi(environ: Any, start_response: Any) -> Iterable[bytes]:
+    if "CONTENT_LENGTH" in environ or environ["REQUEST_METHOD"] in ("GET", "HEAD"):
+        return _handler(environ, start_response)
+    # Django takes a body of unstated length to be empty. Reading stops where its own limits will refuse it.
+    with tempfile.SpooledTemporaryFile(limits.MIB) as body:
+        while body.tell() <= limits.UPLOAD_BYTES + limits.MIB and (
+            chunk := environ["wsgi.input"].read(65536)
+        ):
+            body.write(chunk)
+        environ |= {"CONTENT_LENGTH": str(body.tell()), "wsgi.input": body}
+        body.seek(0)
+        return _handler(environ, start_response)
+
+
+# Django's WSGI handler on a thread pool is about three times as fast as its ASGI handler.
+_django: Any = WSGIMiddleware(_wsgi, workers=THREADS)
+_mcp: Application | None = import_module("memgate.mcp").application() if find_spec("memgate.mcp") else None
+
+
+async def application(scope: Scope, receive: Any, send: Any) -> None:
+    if scope["type"] == "http":
+        # WSGI cannot tell X_Forwarded_For from X-Forwarded-For, and a proxy strips only the second.
+        scope["headers"] = [(name, value) for name, value in scope["headers"] if b"_" not in name]
+        # curl sends other characters as typed, and a2wsgi accepts only ASCII.
+        scope["query_string"] = quote_from_bytes(scope["query_string"], safe=PRINTABLE_ASCII).encode()
+    if _mcp and (scope["type"] == "lifespan" or scope["path"].rstrip("/") == "/mcp"):
+        await _mcp(scope, receive, send)
+    else:
+        await _django(scope, receive, send)

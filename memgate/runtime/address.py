@@ -1,0 +1,89 @@
+"""Where the web server listens, and whether it may."""
+
+import errno
+import ipaddress
+import os
+import socket
+import ssl
+from dataclasses import dataclass
+from pathlib import Path
+
+from memgate.errors import Conflict, Invalid
+
+WILDCARDS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+@dataclass(frozen=True)
+class Address:
+    host: str
+    """As the operator wrote it."""
+    ip: str
+    port: int
+    tls: bool
+
+    @property
+    def local_url(self) -> str:
+        """How this machine reaches the server."""
+        host = WILDCARDS.get(self.ip, self.host)
+        return f"{'https' if self.tls else 'http'}://{f'[{host}]' if ':' in host else host}:{self.port}"
+
+    @property
+    def public_url(self) -> str:
+        return os.environ.get("MEMGATE_PUBLIC_URL", "").rstrip("/") or self.local_url
+
+    def export(self) -> None:
+        """Tell the settings, in this process and its children, which hosts to accept and to link to."""
+        os.environ["MEMGATE_PUBLIC_URL"] = self.public_url
+        os.environ["MEMGATE_BIND_HOST"] = self.host
+
+
+def free_address(host: str, port: int) -> Address:
+    """Check that the server may and can listen here. Port 0 picks a free port."""
+    host = host.strip("[]")
+    public_url = os.environ.get("MEMGATE_PUBLIC_URL")
+    if public_url and not public_url.startswith(("http://", "https://")):
+        raise Invalid(f"MEMGATE_PUBLIC_URL must start with http:// or https://, and is {public_url!r}.")
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError) as error:
+        raise Invalid(f"Cannot find the host {host!r}. Give --host an address of this machine.") from error
+    family, _, _, _, where = min(found, key=lambda entry: entry[0] != socket.AF_INET)
+    ip = str(where[0])
+    tls = tls_files() is not None
+    if not (ipaddress.ip_address(ip).is_loopback or tls or os.environ.get("MEMGATE_BEHIND_PROXY") == "1"):
+        raise Invalid(
+            f"Listening on {host} would send tokens and passwords over the network in the clear. "
+            "Set MEMGATE_TLS_CERT and MEMGATE_TLS_KEY, or MEMGATE_BEHIND_PROXY=1 if a proxy provides TLS."
+        )
+    # granian binds with SO_REUSEPORT, and would share the port with another installation without a word.
+    with socket.socket(family) as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind(where)
+        except OSError as error:
+            if error.errno == errno.EADDRINUSE:
+                raise Conflict(
+                    f"Port {port} is already in use. Stop what is using it, or choose another with --port."
+                ) from error
+            raise Invalid(
+                f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --host or --port."
+            ) from error
+        return Address(host, ip, probe.getsockname()[1], tls)
+
+
+def tls_files() -> tuple[Path, Path] | None:
+    """The certificate and its key, if the server provides TLS itself."""
+    certificate, key = os.environ.get("MEMGATE_TLS_CERT"), os.environ.get("MEMGATE_TLS_KEY")
+    if not certificate and not key:
+        return None
+    if not certificate or not key:
+        raise Invalid("Set both MEMGATE_TLS_CERT and MEMGATE_TLS_KEY, or neither.")
+    files = Path(certificate).expanduser(), Path(key).expanduser()
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(*files, password="")
+    except OSError as error:
+        raise Invalid(
+            f"Cannot use {certificate} and {key}: {error.strerror}. "
+            "MEMGATE_TLS_CERT and MEMGATE_TLS_KEY name a PEM certificate and its unencrypted key."
+        ) from error
+    return files

@@ -1,0 +1,122 @@
+"""What `serve`, `demo`, `web` and `worker` run, in order."""
+
+import json
+import os
+import time
+from collections.abc import Iterable
+from functools import partial
+from importlib import import_module
+
+import httpx
+
+from memgate.errors import Unavailable
+from memgate.home import home, write_private
+from memgate.runtime.address import Address, free_address
+from memgate.runtime.claim import claimed_home, record
+from memgate.runtime.console import say
+from memgate.runtime.startup import installation
+from memgate.runtime.supervisor import Child, Supervisor, part, until_interrupted
+
+QUEUE_THREADS = {"default": 4, "long": 2}
+"""Each queue has its own process, so a long job never holds up a short one."""
+PATIENCE_SECONDS = 30
+
+
+def serve(host: str, port: int, *, demo: bool) -> None:
+    with until_interrupted(), claimed_home():
+        address = free_address(host, port)
+        address.export()
+        record(address.local_url, [])
+        say(f"Starting memgate, with its data in {home()}")
+        with installation():
+            first = import_module("memgate.core.bootstrap").first_run()
+            _remember_for_clients(address, first.agent_token)
+            _fetch_model()
+            children = [_web(address, 1), *_workers(QUEUE_THREADS)]
+            with Supervisor(children, on_change=partial(record, address.local_url)) as supervisor:
+                _await_readiness(address, supervisor)
+                path = first.sign_in_path
+                if demo:
+                    say("Loading the sample project")
+                    path = import_module("review.demo").load()
+                _welcome(address, path)
+                supervisor.run_forever()
+
+
+def web(host: str, port: int, processes: int) -> None:
+    with until_interrupted():
+        address = free_address(host, port)
+        address.export()
+        with installation():
+            _fetch_model()
+            with Supervisor([_web(address, processes)]) as supervisor:
+                while _ask(address, "/healthz") is None:
+                    supervisor.pause(0.1)
+                say(f"Listening at {address.local_url}")
+                supervisor.run_forever()
+
+
+def work(queues: Iterable[str], threads: int | None) -> None:
+    chosen = {queue: threads or QUEUE_THREADS[queue] for queue in queues}
+    with until_interrupted(), installation():
+        _fetch_model()
+        with Supervisor(_workers(chosen)) as supervisor:
+            say(f"Taking jobs from: {', '.join(chosen)}")
+            supervisor.pause(PATIENCE_SECONDS)
+            supervisor.run_forever()
+
+
+def _web(address: Address, processes: int) -> Child:
+    return part("web server", "web", address.ip, str(address.port), str(processes))
+
+
+def _workers(threads: dict[str, int]) -> list[Child]:
+    return [part(f"worker for {queue} jobs", "worker", queue, str(count)) for queue, count in threads.items()]
+
+
+def _fetch_model() -> None:
+    try:
+        import_module("memgate.text.embed").download(progress=True)
+    except Unavailable as error:
+        say(f"{error.message}\nRunning without the embedding model: recall and matching use full text only.")
+
+
+def _remember_for_clients(address: Address, token: str | None) -> None:
+    """Only a token's hash is stored, so this file holds the one copy of the local agent's."""
+    path = home() / "local.json"
+    if not token:
+        try:
+            token = json.loads(path.read_bytes())["token"]
+        except (OSError, ValueError, KeyError, TypeError):
+            token = None
+    if not token:
+        say(f"{path} has no agent token. Make one with `memgate token add`, and set MEMGATE_TOKEN.")
+    url = address.public_url if address.tls else address.local_url
+    write_private(path, json.dumps({"url": url, "token": token}) + "\n")
+
+
+def _await_readiness(address: Address, supervisor: Supervisor) -> None:
+    report_at = time.monotonic() + PATIENCE_SECONDS
+    while (answer := _ask(address, "/readyz")) is None or answer.status_code != 200:
+        if time.monotonic() > report_at:
+            state = "the web server is starting" if answer is None else answer.text.strip()[:300]
+            say(f"Not ready yet: {state}")
+            report_at += PATIENCE_SECONDS
+        supervisor.pause(0.15)
+
+
+def _ask(address: Address, path: str) -> httpx.Response | None:
+    try:
+        # The peer is our own child, whose certificate names the public host.
+        return httpx.get(address.local_url + path, verify=False, trust_env=False, timeout=10)
+    except httpx.TransportError:
+        return None
+
+
+def _welcome(address: Address, sign_in_path: str) -> None:
+    print(
+        f"\nmemgate is running at {address.public_url}\n\n"
+        f"Sign in with this link, which works once:\n\n  {address.public_url}{sign_in_path}\n\n"
+        f"Press Ctrl-C to stop (process {os.getpid()}).",
+        flush=True,
+    )
