@@ -1,0 +1,115 @@
+"""Detects a transcript's format and streams its runs, doing for every reader what they all need."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+from typing import Protocol
+
+from memgate.errors import Invalid
+from memgate.trajectories.formats import (
+    anthropic_messages,
+    claude_code,
+    codex,
+    mini_swe_agent,
+    openai_chat,
+    tau_bench,
+)
+from memgate.trajectories.formats.cleaning import clean, clean_step
+from memgate.trajectories.formats.source import Source
+from memgate.trajectories.formats.values import IMAGE
+from memgate.trajectories.steps import Kind, Run, RunInfo, Step
+
+
+class Reader(Protocol):
+    NAME: str
+
+    def matches(self, source: Source) -> bool: ...
+
+    def read(self, source: Source) -> Iterator[RunInfo | Step]:
+        """A RunInfo opens each run. Leave its key empty if the format gives runs no id."""
+
+
+# In order of detection: several formats hold a `messages` list.
+READERS: tuple[Reader, ...] = (
+    codex,
+    claude_code,
+    mini_swe_agent,
+    tau_bench,
+    anthropic_messages,
+    openai_chat,
+)
+FORMATS = sorted(reader.NAME for reader in READERS)
+
+
+class UnknownFormat(Invalid):
+    code = "UNKNOWN_FORMAT"
+
+
+class Transcript:
+    def __init__(self, path: Path, name: str = "") -> None:
+        self.source = Source(path)
+        reader = next((reader for reader in READERS if reader.matches(self.source)), None)
+        if reader is None:
+            raise UnknownFormat(
+                f"{name or path.name} {self._why_unknown()}. "
+                f"The transcript formats that work are {', '.join(FORMATS)}."
+            )
+        self._reader = reader
+        self.format = reader.NAME
+
+    def _why_unknown(self) -> str:
+        if damaged := self.source.damaged_lines:
+            return f"is not valid JSON at line {min(damaged)}"
+        return "is not a transcript in a known format" if self.source.head else "is empty"
+
+    @property
+    def skipped(self) -> Counter[str]:
+        """What the last reading left out, by reason."""
+        return self.source.skipped + Counter({"damaged line": len(self.source.damaged_lines)})
+
+    def runs(self) -> Iterator[tuple[RunInfo, Iterator[Step]]]:
+        """Each run with a stream of its steps. Its info is complete once they have all been read."""
+        self.source.skipped.clear()
+        for (_, info), steps in groupby(self._numbered(), key=lambda entry: entry[0]):
+            yield info, self._finish(info, (step for _, step in steps))
+
+    def _numbered(self) -> Iterator[tuple[tuple[int, RunInfo], Step]]:
+        run = (0, RunInfo("", self.format))
+        for item in self._reader.read(self.source):
+            if isinstance(item, RunInfo):
+                run = (run[0] + 1, item)
+            elif item.kind in (Kind.CALL, Kind.RESULT) or item.text.strip():
+                yield run, item
+
+    def _finish(self, info: RunInfo, steps: Iterator[Step]) -> Iterator[Step]:
+        steps = map(clean_step, steps)
+        for step in steps if info.key else _keyed_by_content(info, steps):
+            if images := step.text.count(IMAGE):
+                self.source.skipped["image"] += images
+            yield step
+        for name in ("key", "session", "agent", "title", "cwd", "remote", "task"):
+            setattr(info, name, clean(getattr(info, name)))
+
+
+def _keyed_by_content(info: RunInfo, steps: Iterator[Step]) -> Iterator[Step]:
+    """Keys each step by a digest of the run so far, and the run by its last step.
+
+    Two runs that open alike then stay apart, and a run that has grown still holds its earlier key.
+    """
+    digest = hashlib.sha256(f"{info.task}\n{info.title}".encode(errors="replace"))
+    calls: dict[str, str] = {}
+    for step in steps:
+        digest.update(json.dumps([step.kind, step.text, step.tool, step.arguments], sort_keys=True).encode())
+        info.key = digest.hexdigest()[:24]
+        if step.kind is Kind.CALL:
+            calls[step.key] = info.key
+        yield replace(step, key=info.key, answers=calls.pop(step.answers, ""))
+
+
+def load_runs(path: Path | str) -> list[Run]:
+    """Every run of a file, in memory. Use `Transcript.runs` for a file of unknown size."""
+    return [Run(info, list(steps)) for info, steps in Transcript(Path(path)).runs()]
