@@ -1,0 +1,1 @@
+"""The Agent Skills format: drafts, SKILL.md and archives. No Django."""

@@ -1,0 +1,1 @@
+"""Which skill a task calls for, and whether a trigger boundary holds. No Django."""
