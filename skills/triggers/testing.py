@@ -1,0 +1,95 @@
+"""Test a trigger boundary before it is published: its own examples, and collisions with other skills."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from memgate.text.embed import Embedder
+from skills.triggers.routing import Boundary, Router
+
+
+@dataclass(frozen=True)
+class TriggerTest:
+    kind: Literal["should", "should_not", "collision"]
+    task: str
+    passed: bool
+    score: float
+    message: str
+
+
+def run_trigger_tests(
+    boundary: Boundary, published: Sequence[Boundary], embedder: Embedder | None
+) -> list[TriggerTest]:
+    others = [other for other in published if other.name != boundary.name]
+    router = Router([boundary, *others], embedder)
+    rivals = [other for other in others if _can_meet(boundary, other)]
+    return [
+        *(_should(router, boundary, rivals, task) for task in boundary.triggers.should),
+        *(_should_not(router, boundary, task) for task in boundary.triggers.should_not),
+        *(test for rival in rivals for test in _taken_from(router, boundary, rival)),
+    ]
+
+
+def without(boundary: Boundary, task: str) -> Boundary:
+    """The boundary as if it had never been told of the task, not even by a quotation in its description."""
+    words = re.findall(r"\w+", task.casefold())
+    quotation = re.compile(rf"[\"“'‘「]\W*{_any_spacing(words)}\W*?[\"”'’」]", re.IGNORECASE)
+
+    def others(examples: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(example for example in examples if re.findall(r"\w+", example.casefold()) != words)
+
+    triggers = replace(
+        boundary.triggers,
+        use_when=quotation.sub("", boundary.triggers.use_when),
+        not_when=quotation.sub("", boundary.triggers.not_when),
+        should=others(boundary.triggers.should),
+        should_not=others(boundary.triggers.should_not),
+    )
+    return Boundary(boundary.name, quotation.sub("", boundary.description), triggers)
+
+
+def _any_spacing(words: list[str]) -> str:
+    return r"\W+".join(map(re.escape, words))
+
+
+def _should(router: Router, boundary: Boundary, rivals: list[Boundary], task: str) -> TriggerTest:
+    own = router.score_example(without(boundary, task), task)
+    best = max((router.score_example(rival, task) for rival in rivals), key=lambda m: m.score, default=None)
+    if best and best.fires and best.score > own.score:
+        return TriggerTest("collision", task, False, own.score, f"Goes to {best.name} ({best.score:.2f}).")
+    message = "Triggers." if own.fires else f"Does not trigger. {own.why}"
+    return TriggerTest("should", task, own.fires, own.score, message)
+
+
+def _should_not(router: Router, boundary: Boundary, task: str) -> TriggerTest:
+    own = router.score_example(without(boundary, task), task)
+    message = f"Triggers, and should not. {own.why}" if own.fires else "Stays silent."
+    return TriggerTest("should_not", task, not own.fires, own.score, message)
+
+
+def _taken_from(router: Router, boundary: Boundary, rival: Boundary) -> Iterator[TriggerTest]:
+    for task in rival.triggers.should:
+        own = router.score_example(boundary, task)
+        if own.fires and own.score > router.score_example(without(rival, task), task).score:
+            yield TriggerTest("collision", task, False, own.score, f"Takes this task from {rival.name}.")
+
+
+def _can_meet(one: Boundary, other: Boundary) -> bool:
+    """Skills for different files may share their wording: the task's paths tell them apart."""
+    ours, theirs = one.triggers.paths, other.triggers.paths
+    return not ours or not theirs or any(_may_overlap(a, b) for a in ours for b in theirs)
+
+
+def _may_overlap(one: str, other: str) -> bool:
+    (start, end), (other_start, other_end) = _fixed_ends(one), _fixed_ends(other)
+    return (start.startswith(other_start) or other_start.startswith(start)) and (
+        end.endswith(other_end) or other_end.endswith(end)
+    )
+
+
+def _fixed_ends(glob: str) -> tuple[str, str]:
+    """The text that every path matching the glob starts and ends with."""
+    pieces = re.split(r"[*?\[\]!]", glob)
+    start = pieces[0].lstrip("/") if "/" in glob.rstrip("/") else ""
+    return start, pieces[-1] if len(pieces) > 1 and "." in pieces[-1] else ""
