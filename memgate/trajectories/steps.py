@@ -72,6 +72,7 @@ class RunInfo:
     remote: str = ""
     task: str = ""  # set where the format says that several runs attempt one task
     outcome: Outcome = Outcome.UNKNOWN  # only from a reward or verdict in the file
+    keyed_by_content: bool = False  # the format gives runs no id, so `key` is that of the last step
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,10 +12,16 @@ from typing import Protocol
 from memgate.errors import Invalid
 from memgate.trajectories.formats import (
     anthropic_messages,
+    atif,
     claude_code,
     codex,
+    gemini_cli,
     mini_swe_agent,
     openai_chat,
+    openhands,
+    otel,
+    pi,
+    swe_agent,
     tau_bench,
 )
 from memgate.trajectories.formats.cleaning import clean, clean_step
@@ -35,9 +41,15 @@ class Reader(Protocol):
 
 # In order of detection: several formats hold a `messages` list.
 READERS: tuple[Reader, ...] = (
+    atif,
     codex,
+    pi,
     claude_code,
+    gemini_cli,
+    swe_agent,
     mini_swe_agent,
+    openhands,
+    otel,
     tau_bench,
     anthropic_messages,
     openai_chat,
@@ -102,12 +114,13 @@ def _keyed_by_content(info: RunInfo, steps: Iterator[Step]) -> Iterator[Step]:
     """
     digest = hashlib.sha256(f"{info.task}\n{info.title}".encode(errors="replace"))
     calls: dict[str, str] = {}
+    info.keyed_by_content = True
     for step in steps:
         digest.update(json.dumps([step.kind, step.text, step.tool, step.arguments], sort_keys=True).encode())
         info.key = digest.hexdigest()[:24]
         if step.kind is Kind.CALL:
             calls[step.key] = info.key
-        yield replace(step, key=info.key, answers=calls.pop(step.answers, ""))
+        yield replace(step, key=info.key, answers=calls.get(step.answers, ""))
 
 
 def load_runs(path: Path | str) -> list[Run]:
