@@ -1,7 +1,6 @@
 """Commands that run the server, whole or in parts."""
 
 import sys
-from types import ModuleType
 
 import click
 
@@ -22,14 +21,20 @@ port_option = click.option(
 @port_option
 def serve(host: str, port: int) -> None:
     """Run the database, workers and web server in the foreground."""
-    _serving().serve(host, port, demo=False)
+    require_server_platform()
+    from memgate.runtime import serving
+
+    serving.serve(host, port, demo=False)
 
 
 @click.command()
 @port_option
 def demo(port: int) -> None:
     """Run everything, with a sample project."""
-    _serving().serve("127.0.0.1", port, demo=True)
+    require_server_platform()
+    from memgate.runtime import serving
+
+    serving.serve("127.0.0.1", port, demo=True)
 
 
 @click.command()
@@ -38,7 +43,10 @@ def demo(port: int) -> None:
 @click.option("--processes", type=click.IntRange(1), default=1, show_default=True, help="One for each core.")
 def web(host: str, port: int, processes: int) -> None:
     """Run the web server alone."""
-    _serving().web(host, port, processes)
+    require_server_platform()
+    from memgate.runtime import serving
+
+    serving.web(host, port, processes)
 
 
 @click.command()
@@ -46,12 +54,12 @@ def web(host: str, port: int, processes: int) -> None:
 @click.option("--threads", type=click.IntRange(1), help="Jobs at a time, for each queue.")
 def worker(queues: tuple[str, ...], threads: int | None) -> None:
     """Run the job workers alone."""
-    _serving().work(queues or QUEUES, threads)
-
-
-def _serving() -> ModuleType:
-    if sys.platform == "win32":
-        raise Unavailable("The server runs on Linux and macOS. On Windows, run it in WSL or a container.")
+    require_server_platform()
     from memgate.runtime import serving
 
-    return serving
+    serving.work(queues or QUEUES, threads)
+
+
+def require_server_platform() -> None:
+    if sys.platform == "win32":
+        raise Unavailable("The server runs on Linux and macOS. On Windows, run it in WSL or a container.")

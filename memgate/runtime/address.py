@@ -8,6 +8,8 @@ import ssl
 from dataclasses import dataclass
 from pathlib import Path
 
+import httpx
+
 from memgate.errors import Conflict, Invalid
 
 WILDCARDS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -69,6 +71,15 @@ def free_address(host: str, port: int) -> Address:
                 f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --host or --port."
             ) from error
         return Address(host, ip, probe.getsockname()[1], tls)
+
+
+def ask(url: str) -> httpx.Response | None:
+    """GET from this installation's own server. None when it is not listening."""
+    try:
+        # Its certificate names the public host, not this address, and the request carries no secret.
+        return httpx.get(url, verify=False, trust_env=False, timeout=10)
+    except httpx.TransportError:
+        return None
 
 
 def tls_files() -> tuple[Path, Path] | None:

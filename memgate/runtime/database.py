@@ -14,6 +14,11 @@ def is_embedded() -> bool:
     return not os.environ.get("DATABASE_URL")
 
 
+def database_exists() -> bool:
+    """False when `running_database` would have to create one."""
+    return not is_embedded() or Cluster(home()).data.exists()
+
+
 def database_url() -> str:
     return os.environ.get("DATABASE_URL") or Cluster(home()).url()
 

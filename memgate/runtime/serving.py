@@ -7,11 +7,9 @@ from collections.abc import Iterable
 from functools import partial
 from importlib import import_module
 
-import httpx
-
 from memgate.errors import Unavailable
 from memgate.home import home, write_private
-from memgate.runtime.address import Address, free_address
+from memgate.runtime.address import Address, ask, free_address
 from memgate.runtime.claim import claimed_home, record
 from memgate.runtime.console import say
 from memgate.runtime.startup import installation
@@ -20,6 +18,7 @@ from memgate.runtime.supervisor import Child, Supervisor, part, until_interrupte
 QUEUE_THREADS = {"default": 4, "long": 2}
 """Each queue has its own process, so a long job never holds up a short one."""
 PATIENCE_SECONDS = 30
+FULL_TEXT_ONLY = "Running without the embedding model: recall and matching use full text only."
 
 
 def serve(host: str, port: int, *, demo: bool) -> None:
@@ -31,10 +30,12 @@ def serve(host: str, port: int, *, demo: bool) -> None:
         with installation():
             first = import_module("memgate.core.bootstrap").first_run()
             _remember_for_clients(address, first.agent_token)
-            _fetch_model()
+            has_model = _fetch_model()
             children = [_web(address, 1), *_workers(QUEUE_THREADS)]
             with Supervisor(children, on_change=partial(record, address.local_url)) as supervisor:
-                _await_readiness(address, supervisor)
+                degraded = _await_readiness(address, supervisor)
+                if has_model and "embedder" in degraded:
+                    say(f"{degraded['embedder']}\n{FULL_TEXT_ONLY}")
                 path = first.sign_in_path
                 if demo:
                     say("Loading the sample project")
@@ -50,7 +51,7 @@ def web(host: str, port: int, processes: int) -> None:
         with installation():
             _fetch_model()
             with Supervisor([_web(address, processes)]) as supervisor:
-                while _ask(address, "/healthz") is None:
+                while ask(f"{address.local_url}/healthz") is None:
                     supervisor.pause(0.1)
                 say(f"Listening at {address.local_url}")
                 supervisor.run_forever()
@@ -74,11 +75,13 @@ def _workers(threads: dict[str, int]) -> list[Child]:
     return [part(f"worker for {queue} jobs", "worker", queue, str(count)) for queue, count in threads.items()]
 
 
-def _fetch_model() -> None:
+def _fetch_model() -> bool:
     try:
         import_module("memgate.text.embed").download(progress=True)
     except Unavailable as error:
-        say(f"{error.message}\nRunning without the embedding model: recall and matching use full text only.")
+        say(f"{error.message}\n{FULL_TEXT_ONLY}")
+        return False
+    return True
 
 
 def _remember_for_clients(address: Address, token: str | None) -> None:
@@ -95,22 +98,16 @@ def _remember_for_clients(address: Address, token: str | None) -> None:
     write_private(path, json.dumps({"url": url, "token": token}) + "\n")
 
 
-def _await_readiness(address: Address, supervisor: Supervisor) -> None:
+def _await_readiness(address: Address, supervisor: Supervisor) -> dict[str, str]:
+    """Wait until the server is ready, and return what it is doing without, and why."""
     report_at = time.monotonic() + PATIENCE_SECONDS
-    while (answer := _ask(address, "/readyz")) is None or answer.status_code != 200:
+    while (answer := ask(f"{address.local_url}/readyz")) is None or answer.status_code != 200:
         if time.monotonic() > report_at:
             state = "the web server is starting" if answer is None else answer.text.strip()[:300]
             say(f"Not ready yet: {state}")
             report_at += PATIENCE_SECONDS
         supervisor.pause(0.15)
-
-
-def _ask(address: Address, path: str) -> httpx.Response | None:
-    try:
-        # The peer is our own child, whose certificate names the public host.
-        return httpx.get(address.local_url + path, verify=False, trust_env=False, timeout=10)
-    except httpx.TransportError:
-        return None
+    return dict(answer.json().get("degraded", {}))
 
 
 def _welcome(address: Address, sign_in_path: str) -> None:

@@ -1,15 +1,17 @@
 """Bring an installation to the point where Django can use it."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import psycopg
 
-from memgate.errors import Unavailable
+from memgate.errors import Conflict, Unavailable
+from memgate.home import home
+from memgate.runtime.console import say
 from memgate.runtime.database import database_url, running_database
 
-MIGRATION_LOCK = int.from_bytes(b"memgate")
+SCHEMA_LOCK = int.from_bytes(b"memgate")
 
 
 def setup_django() -> None:
@@ -23,10 +25,14 @@ def setup_django() -> None:
 def installation() -> Iterator[None]:
     """A running, migrated database, with Django set up."""
     with running_database():
-        setup_django()
+        # Looking takes the shared lock, so that a command does not wait for a running backup.
+        with schema_lock(shared=True) as connection:
+            setup_django()
+            up_to_date = not pending_migrations() and _has_broker(connection)
         try:
-            with exclusive_connection() as connection:
-                migrate(connection)
+            if not up_to_date:
+                with schema_lock() as connection:
+                    migrate(connection)
             yield
         finally:
             disconnect()
@@ -43,28 +49,75 @@ def connect() -> psycopg.Connection:
 
 
 @contextmanager
-def exclusive_connection() -> Iterator[psycopg.Connection]:
+def schema_lock(*, shared: bool = False) -> Iterator[psycopg.Connection]:
     """Hold the lock under which the schema changes. It is in the database, so it spans machines."""
     with connect() as connection:
-        connection.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+        if shared:
+            connection.execute("SELECT pg_advisory_lock_shared(%s)", [SCHEMA_LOCK])
+        else:
+            connection.execute("SELECT pg_advisory_lock(%s)", [SCHEMA_LOCK])
         yield connection
 
 
-def migrate(connection: psycopg.Connection) -> None:
-    from django.core.management import call_command
-    from django.db import connections
+def has_tables(connection: psycopg.Connection) -> bool:
+    return bool(connection.execute("SELECT FROM pg_tables WHERE schemaname = current_schema()").rowcount)
+
+
+def unknown_migrations(applied: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    from django.db.migrations.loader import MigrationLoader
+
+    known = MigrationLoader(None).disk_migrations
+    replaced = {key for migration in known.values() for key in migration.replaces}
+    return sorted(set(applied) - set(known) - replaced)
+
+
+def pending_migrations() -> list[str]:
+    from django.db import connection
     from django.db.migrations.executor import MigrationExecutor
 
-    executor = MigrationExecutor(connections["default"])
-    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-        call_command("migrate", interactive=False, verbosity=0)
-    if not os.environ.get("CELERY_BROKER_URL"):
-        install_broker(connection)
+    executor = MigrationExecutor(connection)
+    if unknown := unknown_migrations(executor.loader.applied_migrations):
+        raise Conflict(
+            f"A newer memgate has upgraded this database ({'.'.join(unknown[0])}). "
+            f"Upgrade this one, or restore the backup in {home() / 'backups'} into an empty home."
+        )
+    return [str(migration) for migration, _ in executor.migration_plan(executor.loader.graph.leaf_nodes())]
 
 
-def install_broker(connection: psycopg.Connection) -> None:
-    if connection.execute("SELECT FROM pg_namespace WHERE nspname = 'pgmq'").rowcount:
-        return
+def migrate(connection: psycopg.Connection, *, back_up: bool = True) -> None:
+    """Bring the schema up to date. The caller holds `schema_lock`."""
+    from django.core.management import call_command
+    from django.db import DatabaseError
+
+    if pending_migrations():
+        from memgate.runtime import backups
+
+        if back_up and has_tables(connection) and os.environ.get("MEMGATE_SKIP_UPGRADE_BACKUP") != "1":
+            try:
+                say(f"Upgrading the database. It is backed up in {backups.write_before_upgrade()}")
+            except Unavailable as error:
+                raise Unavailable(
+                    f"The upgrade has not begun, because its backup failed. {error.message}\n"
+                    "To upgrade without one, set MEMGATE_SKIP_UPGRADE_BACKUP=1."
+                ) from error
+        try:
+            call_command("migrate", interactive=False, verbosity=0)
+        except DatabaseError as error:
+            raise Unavailable(
+                f"Could not migrate the database: {str(error).strip()}\n`memgate doctor` may say more."
+            ) from error
+        backups.prune_upgrade_backups()
+    if not _has_broker(connection):
+        _install_broker()
+
+
+def _has_broker(connection: psycopg.Connection) -> bool:
+    if os.environ.get("CELERY_BROKER_URL"):
+        return True
+    return bool(connection.execute("SELECT FROM pg_namespace WHERE nspname = 'pgmq'").rowcount)
+
+
+def _install_broker() -> None:
     import pgmq
 
     pgmq.install_pgmq_from_sql(dsn=database_url())

@@ -1,0 +1,156 @@
+"""The checks behind `memgate doctor`. None of them creates, downloads or migrates anything."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from importlib import import_module
+from typing import Literal
+
+import psycopg
+from django.db import DatabaseError
+
+from memgate.errors import MemgateError
+from memgate.home import home
+from memgate.runtime import startup
+from memgate.runtime.address import ask, tls_files
+from memgate.runtime.binaries import installed_programs
+from memgate.runtime.claim import serving_url
+from memgate.runtime.database import database_exists, is_embedded, running_database
+
+LOW_DISK_BYTES = 500_000_000
+OLDEST_PGVECTOR = (0, 8)
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    level: Literal["ok", "note", "problem"]
+    message: str
+
+
+Check = Callable[[], Iterator[Finding]]
+
+
+def examine() -> Iterator[Finding]:
+    checks: dict[str, Check] = {
+        "home": _home,
+        "server": _server,
+        "database": _database,
+        "embedder": _embedder,
+    }
+    for subject, check in checks.items():
+        try:
+            yield from check()
+        except MemgateError as error:
+            yield Finding(subject, "problem", error.message)
+        except (OSError, psycopg.Error, DatabaseError) as error:
+            yield Finding(subject, "problem", str(error).strip())
+
+
+def _home() -> Iterator[Finding]:
+    folder = home()
+    if not folder.exists():
+        yield Finding("home", "note", f"{folder} does not exist yet. `memgate serve` creates it.")
+    elif not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
+        yield Finding("home", "problem", f"Cannot write to {folder}. Run as its owner, or set MEMGATE_HOME.")
+    elif (free := shutil.disk_usage(folder).free) < LOW_DISK_BYTES:
+        yield Finding("home", "problem", f"{folder} has {free / 1e6:.0f} MB free. Make room on its disk.")
+    else:
+        yield Finding("home", "ok", f"{folder}, {free / 1e9:.0f} GB free")
+    for secret in (folder / "secret-key", folder / "local.json"):
+        if secret.exists() and secret.stat().st_mode & 0o077:
+            yield Finding("home", "problem", f"{secret} is open to other accounts. Run `chmod 600` on it.")
+
+
+def _server() -> Iterator[Finding]:
+    tls_files()
+    url = serving_url()
+    if not url:
+        yield Finding("server", "note", "`memgate serve` is not running on this home.")
+    elif (answer := ask(f"{url}/readyz")) is None:
+        yield Finding("server", "problem", f"{url} does not answer. Read what `memgate serve` has printed.")
+    elif answer.status_code != 200:
+        yield Finding("server", "problem", f"{url} is not ready: {answer.text.strip()[:300]}")
+    else:
+        yield Finding("server", "ok", f"ready at {url}")
+
+
+def _database() -> Iterator[Finding]:
+    if is_embedded() and not installed_programs():
+        yield Finding("database", "note", "PostgreSQL is not downloaded yet. `memgate serve` fetches it.")
+        return
+    if not database_exists():
+        yield Finding("database", "note", "There is no database yet. `memgate serve` creates it.")
+        return
+    with running_database(), startup.connect() as connection:
+        yield _versions(connection)
+        if not startup.has_tables(connection):
+            yield Finding("schema", "note", "The database is empty. memgate fills it when it next starts.")
+            return
+        startup.setup_django()
+        try:
+            if pending := startup.pending_migrations():
+                message = f"{len(pending)} migrations are due. The next start backs up, then applies them."
+                yield Finding("schema", "note", message)
+                return
+            yield Finding("schema", "ok", "up to date")
+            yield from _broker()
+            yield from _jobs()
+        finally:
+            startup.disconnect()
+
+
+def _versions(connection: psycopg.Connection) -> Finding:
+    server = f"PostgreSQL {connection.info.server_version // 10_000}"
+    row = connection.execute(
+        "SELECT coalesce(installed_version, default_version) FROM pg_available_extensions WHERE name = %s",
+        ["vector"],
+    ).fetchone()
+    if not row or tuple(map(int, row[0].split(".")[:2])) < OLDEST_PGVECTOR:
+        return Finding("database", "problem", f"{server} needs the pgvector extension, 0.8 or later.")
+    return Finding("database", "ok", f"{'embedded ' if is_embedded() else ''}{server}, pgvector {row[0]}")
+
+
+def _broker() -> Iterator[Finding]:
+    if not os.environ.get("CELERY_BROKER_URL"):
+        return
+    try:
+        with import_module("memgate.celery").app.connection_for_write(connect_timeout=5) as broker:
+            broker.ensure_connection(max_retries=0)
+    except Exception as error:  # each transport has its own errors, and a missing client is one more
+        remedy = "Check CELERY_BROKER_URL. Redis needs memgate-workbench[redis]."
+        yield Finding("broker", "problem", f"Cannot reach the broker: {error}\n{remedy}")
+    else:
+        yield Finding("broker", "ok", "reachable")
+
+
+def _jobs() -> Iterator[Finding]:
+    jobs = import_module("memgate.core.jobs")
+    waiting = jobs.Job.objects.filter(state__in=jobs.UNFINISHED).count()
+    if jobs.worker_is_alive():
+        yield Finding("jobs", "ok", f"a worker reported in just now; unfinished jobs: {waiting}")
+    elif waiting:
+        message = (
+            f"No worker is running; unfinished jobs: {waiting}. Start `memgate serve` or `memgate worker`."
+        )
+        yield Finding("jobs", "problem", message)
+    else:
+        yield Finding("jobs", "note", "No worker is running, and no job is waiting.")
+    failed = jobs.Job.objects.filter(state="failed", finished_at__gt=datetime.now(UTC) - timedelta(days=1))
+    if latest := failed.order_by("finished_at").last():
+        message = f"Failed in the last day: {failed.count()}. The latest, {latest.pk}: {latest.error}"
+        yield Finding("jobs", "note", message)
+
+
+def _embedder() -> Iterator[Finding]:
+    embed = import_module("memgate.text.embed")
+    if embedder := embed.get_embedder():
+        embedder.embed(["Is the model working?"])
+        yield Finding("embedder", "ok", embedder.name)
+    elif problem := embed.embedder_problem():
+        level: Literal["note", "problem"] = "problem" if database_exists() else "note"
+        yield Finding("embedder", level, f"{problem}\nUntil then, recall uses full text only.")
+    else:
+        yield Finding("embedder", "note", "Switched off: recall uses full text only.")
