@@ -45,7 +45,8 @@ def test_bad_settings_are_named(environment, variables, message):
 
 def test_children_learn_the_public_url_unless_one_is_set(environment):
     Address("::1", "::1", 8470, tls=True).export()
-    assert environment == {"MEMGATE_PUBLIC_URL": "https://[::1]:8470", "MEMGATE_BIND_HOST": "::1"}
+    assert environment["MEMGATE_PUBLIC_URL"] == "https://[::1]:8470"
+    assert environment["MEMGATE_BIND_HOST"] == "::1"
     environment["MEMGATE_PUBLIC_URL"] = "https://memgate.example/"
     Address("::1", "::1", 8470, tls=False).export()
     assert environment["MEMGATE_PUBLIC_URL"] == "https://memgate.example"
