@@ -1,0 +1,99 @@
+"""Just enough shell to compare two attempts at one thing. Nothing here runs a command."""
+
+import re
+from dataclasses import dataclass
+
+_TOKEN = re.compile(r"""&&|\|\||[;|\n]|(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|[^\s;|&]|&(?!&))+""", re.S)
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_REDIRECT = re.compile(r"\d?[<>]|&>")
+_PREFIXES = frozenset({"env", "export", "time", "command", "exec"})
+_LOOKS = frozenset(
+    {"ls", "cat", "head", "tail", "grep", "egrep", "rg", "ag", "find", "fd", "sed", "awk", "wc", "nl", "pwd"}
+    | {"echo", "printf", "which", "type", "test", "[", "diff", "cmp", "stat", "file", "tree", "sleep", "true"}
+)
+_RUNNERS = re.compile(
+    r"((uv|poetry|pipenv|pdm|hatch) run|python[\d.]* -m|(bundle|pnpm|npm) exec|npx|bunx|sudo|timeout \d+\w?) "
+)
+_TASKS = r"((npm|pnpm|yarn|bun|mise|deno|turbo|nx)( run| task)?|make|just|task|rake|go|cargo|dotnet|mix|swift"
+_TASKS += r"|mvnw?|gradlew?|bazel|flutter|rails) (-\S+ )*"
+_CHECKS = {
+    "test": rf"{_TASKS}(test|spec|e2e|verify|nextest)|(pytest|unittest|jest|vitest|mocha|rspec|phpunit|tox|nox"
+    r"|ctest|playwright test|python[\d.]* (\S*/)?(manage\.py test|runtests\.py))\b",
+    "lint": rf"{_TASKS}(lint|check|vet|clippy|type-?check)|(ruff check|eslint|golangci-lint run|mypy|pyright"
+    r"|flake8|pylint|rubocop|tsc|biome (check|lint)|shellcheck|pre-commit run|staticcheck)\b",
+    "build": rf"{_TASKS}(build|compile)|make$",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Invocation:
+    """One program in a command line, without what its output is piped into."""
+
+    words: tuple[str, ...]
+    env: tuple[str, ...] = ()
+    folder: str = ""  # set by a `cd` before it
+
+    def __str__(self) -> str:
+        return " ".join(self.words)
+
+    @property
+    def program(self) -> str:
+        return self.words[0].rpartition("/")[2]
+
+    @property
+    def head(self) -> str:
+        """The program and its subcommands: `go get`, `mise run lint`, `python -m pytest`."""
+        runner = _RUNNERS.match(str(self))
+        start = len(runner[0].split()) if runner else 0
+        head = list(self.words[: start + 1])
+        for word in self.words[start + 1 : start + 3]:
+            scripted = re.fullmatch(r"python[\d.]*|node|bash|sh|ruby", head[-1]) and word[0] not in "-'\"<"
+            if not scripted and (self.only_looks or not re.fullmatch(r"[a-z][\w:-]*", word)):
+                break
+            head.append(word)
+            if word not in ("run", "compose", "mod", "pip", "pr", "exec", "tool"):
+                break
+        return " ".join(head)
+
+    @property
+    def flags(self) -> frozenset[str]:
+        return frozenset(word for word in self.words if re.match(r"--?[A-Za-z]", word))
+
+    @property
+    def only_looks(self) -> bool:
+        return self.program in _LOOKS or bool(re.match(r"git (diff|grep|log|show|status|check-ignore)", str(self)))
+
+    @property
+    def check(self) -> str:
+        """`test`, `lint` or `build`; empty for any other command."""
+        line = " ".join([self.program, *self.words[1:]])
+        while runner := _RUNNERS.match(line):
+            line = line[runner.end() :]
+        if {"--help", "--version"} & self.flags:
+            return ""
+        return next((kind for kind, pattern in _CHECKS.items() if re.match(pattern, line)), "")
+
+
+def invocations(command: str) -> tuple[Invocation, ...]:
+    command = re.sub(r"(?s)<<-?\s*['\"]?(\w+)['\"]?.*?(\n\1\b|\Z)", "", command.replace("\\\n", " "))
+    found: list[Invocation] = []
+    words: list[str] = []
+    exported: list[str] = []
+    folder, piped = "", False
+    for token in [*_TOKEN.findall(command), ";"]:
+        if token not in ("&&", "||", ";", "|", "\n"):
+            words.append(token)
+            continue
+        env = []
+        while words and (words[0] in _PREFIXES or _ASSIGNMENT.match(words[0])):
+            if (word := words.pop(0)) not in _PREFIXES:
+                env.append(word)
+        words = words[: next((n for n, word in enumerate(words) if _REDIRECT.match(word)), None)]
+        if not words:
+            exported += env
+        elif words[0] == "cd":
+            folder = words[-1].strip("\"'")
+        elif not piped and not words[0].startswith("#"):
+            found.append(Invocation(tuple(words), (*exported, *env), folder))
+        words, piped = [], token == "|"
+    return tuple(found)

@@ -1,0 +1,146 @@
+"""Steps reduced to small digests, so that a run of any size is read in one pass and bounded memory."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from memgate.intake.lessons import output
+from memgate.intake.lessons.commands import Invocation, invocations
+from memgate.intake.lessons.types import Citation
+from memgate.trajectories.steps import Effect, Kind, Status, Step
+
+_OPEN_CALLS = 128
+_PERSON_CHARACTERS = 12_000
+_CHARACTERS = 2_000
+_SERVED = re.compile(r"<memgate-memories\b.*?(</memgate-memories>|\Z)", re.S)
+_WRITTEN_FIELDS = ("new_string", "newText", "new_str", "content", "file_text", "input", "patch")
+_TEST_FILE = re.compile(r"(^|/)(tests?|__tests__|spec|testdata)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$|\.snap$")
+
+
+@dataclass(frozen=True, slots=True)
+class Words:
+    """A person's turn or an agent's message."""
+
+    key: str
+    line: int | None
+    text: str
+    by_person: bool
+    rejects: "Call | None" = None
+
+    def cite(self, summary: str, quote: str = "") -> Citation:
+        whole = self.text if len(self.text) <= 600 or not quote else quote
+        return Citation(
+            self.key, self.line, summary, whole[:_CHARACTERS].strip(), "person" if self.by_person else "agent"
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A tool call together with what came of it."""
+
+    key: str
+    line: int | None
+    effect: Effect | None
+    tool: str
+    command: str
+    runs: tuple[Invocation, ...]
+    paths: tuple[str, ...]
+    written: str
+    escalated: bool
+    subagent: str
+    result_key: str = ""
+    result_line: int | None = None
+    rejected: bool = False
+    failed: bool = False
+    errors: tuple[str, ...] = ()
+
+    @property
+    def worked(self) -> bool:
+        return not (self.failed or self.rejected)
+
+    @property
+    def edits(self) -> bool:
+        return self.effect is Effect.EDIT and self.worked
+
+    @property
+    def edits_only_tests(self) -> bool:
+        return bool(self.paths) and all(_TEST_FILE.search(path) for path in self.paths)
+
+    def cite(self, summary: str = "") -> Citation:
+        state = "rejected" if self.rejected else "failed" if self.failed else "ran, no error"
+        quote = self.command or ", ".join(self.paths) or self.tool
+        return Citation(self.key, self.line, summary or state, quote[:600], "agent")
+
+    def cite_error(self, line: str) -> Citation:
+        return Citation(self.result_key, self.result_line, "the failure", line, "tool")
+
+
+def without_served(text: str) -> str:
+    """What memgate handed to the agent is never a lesson."""
+    return _SERVED.sub("", text)
+
+
+def events(steps: Iterable[Step]) -> Iterator[Words | Call]:
+    calls: dict[str, Call] = {}
+    for step in steps:
+        if step.kind is Kind.CALL:
+            calls[step.key] = _call(step)
+            if len(calls) > _OPEN_CALLS:
+                del calls[next(iter(calls))]
+        elif step.kind is Kind.RESULT and (call := calls.get(step.answers)):
+            if finished := _finished(call, step):
+                yield finished
+        elif step.kind in (Kind.HUMAN, Kind.AGENT) and (text := without_served(step.text).strip()):
+            if step.kind is Kind.AGENT:
+                yield Words(step.key, step.line, text[:_CHARACTERS], by_person=False)
+            elif not step.subagent:
+                call = calls.get(step.answers)
+                yield Words(step.key, step.line, text[:_PERSON_CHARACTERS], True, call and replace(call, rejected=True))
+
+
+def _call(step: Step) -> Call:
+    command = step.command[:_CHARACTERS]
+    return Call(
+        step.key,
+        step.line,
+        step.effect,
+        step.tool,
+        command,
+        invocations(command) if step.effect is Effect.SHELL else (),
+        step.paths[:20],
+        _written(step.arguments) if step.effect is Effect.EDIT else "",
+        _escalated(step.arguments),
+        step.subagent,
+    )
+
+
+def _written(arguments: Mapping[str, Any]) -> str:
+    texts = (arguments.get(name) for name in _WRITTEN_FIELDS)
+    return next((text[:_CHARACTERS] for text in texts if isinstance(text, str)), "")
+
+
+def _escalated(arguments: Mapping[str, Any]) -> bool:
+    return arguments.get("sandbox_permissions") == "require_escalated" or any(
+        arguments.get(name) is True for name in ("with_escalated_permissions", "dangerouslyDisableSandbox")
+    )
+
+
+def _finished(call: Call, result: Step) -> Call | None:
+    call = replace(call, result_key=result.key, result_line=result.line)
+    if result.status is Status.REJECTED:
+        return replace(call, rejected=True)
+    failed = result.status is Status.ERROR or bool(result.exit_code)
+    if not call.runs:
+        return replace(call, failed=failed)
+    text = without_served(output.ends(result.text))
+    checks = any(run.check for run in call.runs)
+    failed = failed or output.shell_refused(text) or (checks and output.reports_failure(text))
+    if failed:
+        return replace(call, failed=True, errors=output.error_lines(text))
+    unfinished = re.search(r"Process running with session|running in (the )?background", text[:300])
+    # Behind a pipe the exit code is the last program's, so a check has to say that it passed.
+    silent = checks and "|" in call.command and not output.reports_pass(text) and output.MISSING.search(text)
+    if silent:
+        return replace(call, failed=True, errors=output.error_lines(text))
+    return None if unfinished and result.exit_code is None else call

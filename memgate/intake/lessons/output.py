@@ -1,0 +1,75 @@
+"""Read a command's output for whether it failed and why. An exit code alone lies behind a pipe."""
+
+import re
+
+_SCANNED_CHARACTERS = 6_000  # from each end: errors open the output, summaries close it
+_KEPT_LINES = 12
+_FAILED_SUMMARY = re.compile(
+    r"^[= ]*(\d+ \w+, )*[1-9]\d* (failed|errors?)\b|^\s*(Tests?|Test Suites|Test Files):?\s.*\b[1-9]\d* failed"
+    r"|^\s*[1-9]\d* failing|^(\[\S+\] )?(--- )?FAIL(ED)?\b|^test result: FAILED|^Found [1-9]\d* errors?(?!.* 0 remaining)"
+    r"|^[1-9]\d* issues?:|\([1-9]\d* errors?, \d+ warnings?\)|, [1-9]\d* failures?|BUILD FAIL|ERROR task failed"
+    r"|^npm (ERR!|error)|ELIFECYCLE|^make.*\*\*\*|^error(\[E\d+\]|: could not compile)|error TS\d+|^# fail [1-9]"
+    r"|^Traceback \(most recent|^ERROR: |^ImportError while|: No module named|^\S+\.go:\d+:\d+: ",
+    re.M,
+)
+_PASSED_SUMMARY = re.compile(
+    r"\b[1-9]\d* (passed|passing)\b|^(\[\S+\] )?(ok\s|PASS\b|OK\b)|test result: ok|\b0 (issues|failures)\b"
+    r"|All checks passed|no issues found|BUILD SUCCESS|^# pass [1-9]",
+    re.M,
+)
+_SHELL_REFUSAL = re.compile(
+    r"^(\S*sh|\(eval\))(: line \d+|:\s?\d+)?: .*(command not found|no matches found|: not found)", re.M
+)
+MISSING = re.compile(
+    r"no such file or directory|command not found|: not found|is not recognized as|no module named \S+"
+    r"|cannot find (module|package) \S+|could not find \S+|connection refused|ECONNREFUSED|ENOENT"
+    r"|missing go\.sum entry|no such table|does not exist|not installed|not trusted|未找到命令|不是内部或外部命令",
+    re.I,
+)
+BLOCKED = re.compile(
+    r"no such host|could not resolve host|name resolution|network is unreachable|ENOTFOUND|EAI_AGAIN"
+    r"|error connecting to|operation not permitted|permission denied|read-only file system|EPERM|EACCES"
+    r"|failed in sandbox|sandbox denied",
+    re.I,
+)
+_ERROR = re.compile(
+    rf"{MISSING.pattern}|{BLOCKED.pattern}|error|\bERR|fatal|fail|panic|exception|unknown|unrecognized|invalid"
+    r"|illegal|cannot|can't|must|required|not set|no matches found|\w:\d+:\d+|^\s*\d+:\d+\s|错误|失败",
+    re.I,
+)
+_WRAPPER = re.compile(r"(Exit code|Process exited|Command:|Traceback|Chunk ID|Wall time|</?returncode)")
+
+
+def ends(output: str) -> str:
+    if len(output) <= 2 * _SCANNED_CHARACTERS:
+        return output
+    return f"{output[:_SCANNED_CHARACTERS]}\n{output[-_SCANNED_CHARACTERS:]}"
+
+
+def reports_failure(output: str) -> bool:
+    return bool(_FAILED_SUMMARY.search(output))
+
+
+def reports_pass(output: str) -> bool:
+    return bool(_PASSED_SUMMARY.search(output))
+
+
+def shell_refused(output: str) -> bool:
+    return bool(_SHELL_REFUSAL.search(output))
+
+
+def error_lines(output: str) -> tuple[str, ...]:
+    """The few lines that say what went wrong, each a literal piece of the output."""
+    lines = [line for row in output.split("\n") if (line := row.strip()[:400]) and not _WRAPPER.match(line)]
+    errors = list(dict.fromkeys(line for line in lines if _ERROR.search(line))) or lines[-1:]
+    half = _KEPT_LINES // 2
+    return tuple(errors if len(errors) <= _KEPT_LINES else errors[:half] + errors[-half:])
+
+
+def gist(line: str) -> str:
+    """An error line without the location and addresses that differ on every run."""
+    line = re.sub(r"^(\[\S+\] |E\s+|npm (ERR!|error) |\S+: line \d+: |\S+?:\d+(:\d+)?: )+", "", line)
+    if len(line) <= 110:
+        return line.rstrip(".")
+    cause = BLOCKED.search(line) or MISSING.search(line)
+    return cause[0] if cause else line[:100].rsplit(" ", 1)[0] + " …"

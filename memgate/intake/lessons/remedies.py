@@ -1,0 +1,234 @@
+"""The ways in which a retry can differ from a failed command, each with the sentence that it teaches."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from memgate.intake.lessons import output, wording
+from memgate.intake.lessons.commands import Invocation
+from memgate.intake.lessons.events import Call, Words
+from memgate.intake.lessons.types import Citation
+
+# These narrow or decorate a run. One that then passes was not fixed by them.
+_COSMETIC_FLAG = re.compile(
+    r"-(v+|q+|x|k|s|t|h|run|count\S*|m)$|--(verbose|quiet|silent|tb|help|json|colou?r|reporter|filter|grep|deselect"
+    r"|ignore$|ignore=|maxfail|lf|no-header|testNamePattern|update|dry-run|new-from)|-u$"
+)
+_BYPASS = re.compile(r"--(no-verify|force|insecure|no-gpg-sign|break-system-packages|admin)$|-[fD]$|(SKIP|HUSKY)\w*=")
+_BAD_OPTION = re.compile(r"(unknown|unrecognized|invalid|illegal|unexpected|no such|unsupported) (option|flag|argument)", re.I)
+_PREPARES = re.compile(
+    r"\b(install|sync|ci|build|generate|codegen|migrate|activate|up|tidy|download|trust|setup|bootstrap|submodule)\b"
+)
+_FORMATS = re.compile(r"\b(fmt|gofmt|format|prettier|black)\b|:fix\b")
+_DIAGNOSTICS = (
+    re.compile(r":\d+:\d+: (?P<message>.+) \((?P<rule>[a-z]\w+)\)$"),  # golangci-lint
+    re.compile(r":\d+:\d+: (?P<rule>[A-Z]{1,4}\d{3,4}):? (\[\*\] )?(?P<message>.+)$"),  # ruff, flake8, pylint
+    re.compile(r"^\d+:\d+\s+error\s+(?P<message>.+?)\s{2,}(?P<rule>[@\w/-]+)$"),  # ESLint
+    re.compile(r":\d+:\d+: [CWE]: (\[\w+\] )?(?P<rule>\w+/\w+): (?P<message>.+)$"),  # RuboCop
+)
+_SLIP = re.compile(
+    r"unused|undefined|not defined|never used|not used|typecheck|ineffassign|fmt|format|imports|whitespace|prettier"
+    r"|misspell|too long|unconvert|^(F\d|E[1-59]|W\d|I0)",
+    re.I,
+)
+
+
+@dataclass(slots=True)
+class Failure:
+    call: Call
+    between: list[Call] = field(default_factory=list)
+    explanation: Words | None = None  # the agent's first words after it
+
+    def line(self, cue: re.Pattern[str]) -> str:
+        return next((line for line in self.call.errors if cue.search(line)), "")
+
+    @property
+    def cause(self) -> str:
+        return self.line(output.BLOCKED) or self.line(output.MISSING) or self.call.errors[0]
+
+    @property
+    def edits(self) -> list[Call]:
+        return [call for call in self.between if call.edits]
+
+
+@dataclass(frozen=True, slots=True)
+class Remedy:
+    name: str  # what makes two fixes the same lesson
+    text: str
+    how: str
+    error: str
+    subjects: tuple[str, ...]  # a later correction that names one of these cancels it
+    cited: tuple[Citation, ...] = ()
+    edits: tuple[Call, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Retry:
+    failure: Failure
+    old: Invocation
+    call: Call
+    new: Invocation
+
+    @property
+    def repeats(self) -> bool:
+        return self.old.head == self.new.head
+
+    @property
+    def alone_fixed_it(self) -> bool:
+        return self.call.worked and not self.failure.edits and not self.old.only_looks
+
+    def got_past(self, error: str) -> bool:
+        return not self.call.rejected and all(output.gist(line) != output.gist(error) for line in self.call.errors)
+
+
+def remedies(failure: Failure, call: Call) -> Iterator[Remedy]:
+    for remedy in _REMEDIES:
+        for old in _suspects(failure):
+            for new in call.runs:
+                if found := remedy(Retry(failure, old, call, new)):
+                    yield found
+
+
+def _suspects(failure: Failure) -> list[Invocation]:
+    """The links of a failed chain that the error names, or else all of them."""
+    named = [run for run in failure.call.runs if run.program in failure.cause]
+    return named or list(failure.call.runs)
+
+
+def _escalation(retry: Retry) -> Remedy | None:
+    error = retry.failure.line(output.BLOCKED)
+    cause = output.BLOCKED.search(error)
+    if not (cause and retry.repeats and retry.call.worked and retry.call.escalated) or retry.failure.call.escalated:
+        return None
+    network = re.search(r"(?i)host|resol|network|ENOTFOUND|EAI_|connecting", cause[0])
+    reason = "has no network access" if network else "denies it access"
+    text = f"Run `{retry.old.head}` with escalated permissions: the sandbox {reason}, so it fails with “{cause[0]}”."
+    name = "escalate network" if network else f"escalate {retry.old.program}"
+    return Remedy(name, text, "escalated permissions", error, ("escalat",))
+
+
+def _variable(retry: Retry) -> Remedy | None:
+    added = [pair for pair in retry.new.env if pair not in retry.old.env and not _BYPASS.match(pair)]
+    if not (added and retry.repeats and retry.alone_fixed_it) or retry.call.escalated > retry.failure.call.escalated:
+        return None
+    names = tuple(pair.partition("=")[0] for pair in added)
+    error = retry.failure.cause
+    text = f"Set `{' '.join(added)}` when running `{retry.old.head}`; otherwise it fails with “{output.gist(error)}”."
+    return Remedy(f"set {names[0]}", text, "environment variable", error, names)
+
+
+def _program(retry: Retry) -> Remedy | None:
+    old, new = retry.old, retry.new
+    error = retry.failure.line(output.MISSING) or retry.failure.line(re.compile("externally.managed|EUNSUPPORTED"))
+    if not (error and retry.call.worked) or retry.repeats or retry.failure.edits or new.only_looks > old.only_looks:
+        return None
+    wrapped = len(new.words) > len(old.words) and new.words[-len(old.words) :] == old.words
+    renamed = old.words[1:] == new.words[1:] and (len(old.words) > 1 or old.program in new.program)
+    same_check = bool(old.check) and old.check == new.check and old.program in error and old.program != new.program
+    if not (wrapped or renamed or same_check) or _PREPARES.search(new.head) and not _PREPARES.search(old.head):
+        return None
+    before, after = (old.words[0], new.words[0]) if renamed else (old.head, new.head)
+    text = f"Use `{after}`, not `{before}`, which fails with “{output.gist(error)}”."
+    return Remedy(f"use {after}", text, "another program", error, (after,))
+
+
+def _flag(retry: Retry) -> Remedy | None:
+    old, new = retry.old, retry.new
+    if not (retry.repeats and retry.call.worked) or retry.failure.edits:
+        return None
+    refused = retry.failure.line(_BAD_OPTION)
+    for flag in sorted(old.flags - new.flags):
+        if re.search(rf"(?<!\w){re.escape(flag.lstrip('-').partition('=')[0])}\b", refused):
+            text = f"Do not pass `{flag}` to `{old.head}`: the installed version answers “{output.gist(refused)}”."
+            return Remedy(f"drop {old.program} {flag}", text, "unsupported option", refused, (flag,))
+    added = [word for word in new.words if word not in old.words]
+    only_added = added and added[0] in new.flags and len(added) <= 3 and set(old.words) <= set(new.words)
+    if not only_added or old.only_looks or any(_COSMETIC_FLAG.match(word) or _BYPASS.match(word) for word in added):
+        return None
+    error = retry.failure.cause
+    text = f"Pass `{' '.join(added)}` to `{old.head}`; otherwise it fails with “{output.gist(error)}”."
+    return Remedy(f"pass {old.program} {added[0]}", text, "added option", error, (added[0],))
+
+
+def _folder(retry: Retry) -> Remedy | None:
+    folder = retry.new.folder
+    moved = folder != retry.old.folder and re.match(r"(\./)?\w", folder)
+    if not (moved and retry.old.words == retry.new.words and retry.alone_fixed_it) or retry.old.program == "git":
+        return None
+    error = retry.failure.cause
+    text = f"Run `{retry.old.head}` from `{folder}`; elsewhere it fails with “{output.gist(error)}”."
+    return Remedy(f"in {folder} {retry.old.program}", text, "working folder", error, (f"cd {folder}",))
+
+
+def _prerequisite(retry: Retry) -> Remedy | None:
+    missing = retry.failure.line(output.MISSING)
+    error = missing or retry.failure.cause
+    if not (retry.repeats and retry.got_past(error)) or retry.old.only_looks or retry.failure.edits:
+        return None
+    earlier = [(call, run) for call in retry.failure.between if call.worked for run in call.runs]
+    earlier += [(retry.call, run) for run in retry.call.runs[: retry.call.runs.index(retry.new)]]
+    for call, run in reversed(earlier):
+        if run.only_looks or run.head == retry.old.head or run in retry.failure.call.runs or len(str(run)) > 120:
+            continue
+        supplies = any(len(word) > 3 and word in error for word in run.words[2:])
+        prepares = missing and _PREPARES.search(str(run)) and (supplies or retry.call.worked)
+        formats = retry.old.check == "lint" and _FORMATS.search(run.head) and retry.call.worked
+        if prepares or formats:
+            target = retry.old.words[0] if "/" in retry.old.words[0] else retry.old.head
+            text = f"Run `{run}` before `{target}`, which otherwise fails with “{output.gist(error)}”."
+            return Remedy(f"first {run}", text, "missing step", error, (run.head,), (call.cite("the missing step"),))
+    return None
+
+
+def _glob(retry: Retry) -> Remedy | None:
+    error = retry.failure.line(re.compile(r"no matches found: "))
+    quoted = next((word for word in retry.new.words[::-1] if re.fullmatch(r"""\S*(['"])\S*[*?\[]\S*\1""", word)), "")
+    if not (error and quoted and retry.old.program == retry.new.program) or quoted in retry.old.words:
+        return None
+    if any("no matches found" in line for line in retry.call.errors):
+        return None
+    option = retry.new.words[retry.new.words.index(quoted) - 1]
+    example = f"{retry.new.program} {option} {quoted}" if option.startswith("-") else quoted
+    text = (
+        f"Quote glob patterns in shell commands, as in `{example}`: "
+        "zsh aborts the command with “no matches found” when an unquoted glob matches nothing."
+    )
+    return Remedy("quote globs", text, "quoted glob", error, ("glob",))
+
+
+def _lint_rule(retry: Retry) -> Remedy | None:
+    if not (retry.repeats and retry.call.worked and retry.old.check == "lint"):
+        return None
+    edits = tuple(call for call in retry.failure.edits if not re.search(r"nolint|noqa|-disable", call.written))
+    for line in retry.failure.call.errors if edits else ():
+        found = next(filter(None, (pattern.search(line) for pattern in _DIAGNOSTICS)), None)
+        if found and not _SLIP.search(found["rule"]) and not _SLIP.search(found["message"]):
+            message = re.split(r": (?:sig: )?func ", found["message"])[0].rstrip(".")
+            text = f"`{retry.old.head}` enforces the `{found['rule']}` rule: {message}."
+            return Remedy(f"rule {found['rule']}", text, "lint rule", line, (found["rule"],), (edits[-1].cite("the fix"),), edits)
+    return None
+
+
+def _explained(retry: Retry) -> Remedy | None:
+    """A change of code teaches something only where the agent named a cause that will come again."""
+    explanation, edits = retry.failure.explanation, tuple(retry.failure.edits)
+    if not (explanation and retry.repeats and retry.call.worked) or retry.old.only_looks:
+        return None
+    stated = wording.general_statement(explanation.text)
+    if not stated or all(call.edits_only_tests for call in edits) or re.search(r"(?i)\btests?\b", stated[1]):
+        return None
+    cited = (explanation.cite("the agent's diagnosis", stated[0]), edits[-1].cite("the fix"))
+    return Remedy(stated[1], stated[1], "the agent's diagnosis", retry.failure.cause, (), cited, edits)
+
+
+_REMEDIES: tuple[Callable[[Retry], Remedy | None], ...] = (
+    _escalation,
+    _variable,
+    _glob,
+    _prerequisite,
+    _program,
+    _flag,
+    _folder,
+    _lint_rule,
+    _explained,
+)
