@@ -61,7 +61,9 @@ class Invocation:
 
     @property
     def only_looks(self) -> bool:
-        return self.program in _LOOKS or bool(re.match(r"git (diff|grep|log|show|status|check-ignore)", str(self)))
+        return self.program in _LOOKS or bool(
+            re.match(r"git (diff|grep|log|show|status|check-ignore)", str(self))
+        )
 
     @property
     def check(self) -> str:

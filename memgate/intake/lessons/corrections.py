@@ -50,7 +50,9 @@ class Corrections:
     def see(self, event: Words | Call) -> None:
         if isinstance(event, Words) and event.by_person:
             self._close()
-            self._open = Exchange(event, tuple(self._recent), opens_run=not (self._agent_acted or event.rejects))
+            self._open = Exchange(
+                event, tuple(self._recent), opens_run=not (self._agent_acted or event.rejects)
+            )
             self._recent.clear()
             self._turns += 1
             if self._open.objects:
@@ -123,7 +125,11 @@ class Corrections:
         # Two worded rules about one subject may both hold; two facts, or a quotation and its sentence, are one.
         if earlier and (earlier.lesson.needs_wording or earlier.lesson.kind == lesson.kind == "fact"):
             self._cards.remove(earlier)
-            said_before = (replace(step, summary="said earlier") for step in earlier.lesson.steps if step.origin == "person")
+            said_before = (
+                replace(step, summary="said earlier")
+                for step in earlier.lesson.steps
+                if step.origin == "person"
+            )
             new.lesson = replace(lesson, steps=(*lesson.steps, *said_before)[: limits.EVIDENCE_ITEMS])
         self._cards.append(new)
 

@@ -15,7 +15,9 @@ _PERSON_CHARACTERS = 12_000
 _CHARACTERS = 2_000
 _SERVED = re.compile(r"<memgate-memories\b.*?(</memgate-memories>|\Z)", re.S)
 _WRITTEN_FIELDS = ("new_string", "newText", "new_str", "content", "file_text", "input", "patch")
-_TEST_FILE = re.compile(r"(^|/)(tests?|__tests__|spec|testdata)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$|\.snap$")
+_TEST_FILE = re.compile(
+    r"(^|/)(tests?|__tests__|spec|testdata)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$|\.snap$"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +87,7 @@ def events(steps: Iterable[Step]) -> Iterator[Words | Call]:
     calls: dict[str, Call] = {}
     for step in steps:
         if step.kind is Kind.CALL:
-            calls[step.key] = _call(step)
+            calls[step.key] = _polled(step, calls) or _call(step)
             if len(calls) > _OPEN_CALLS:
                 del calls[next(iter(calls))]
         elif step.kind is Kind.RESULT and (call := calls.get(step.answers)):
@@ -96,7 +98,21 @@ def events(steps: Iterable[Step]) -> Iterator[Words | Call]:
                 yield Words(step.key, step.line, text[:_CHARACTERS], by_person=False)
             elif not step.subagent:
                 call = calls.get(step.answers)
-                yield Words(step.key, step.line, text[:_PERSON_CHARACTERS], True, call and replace(call, rejected=True))
+                yield Words(
+                    step.key,
+                    step.line,
+                    text[:_PERSON_CHARACTERS],
+                    True,
+                    call and replace(call, rejected=True),
+                )
+
+
+def _polled(step: Step, calls: dict[str, Call]) -> Call | None:
+    """The long command whose result this poll fetches."""
+    if step.tool != "write_stdin":
+        return None
+    command = step.command[:_CHARACTERS]
+    return next((call for call in reversed(calls.values()) if command and call.command == command), None)
 
 
 def _call(step: Step) -> Call:
@@ -133,14 +149,13 @@ def _finished(call: Call, result: Step) -> Call | None:
     failed = result.status is Status.ERROR or bool(result.exit_code)
     if not call.runs:
         return replace(call, failed=failed)
+    if call.tool == "exec_command" and result.status is None:
+        return None  # still running
     text = without_served(output.ends(result.text))
-    checks = any(run.check for run in call.runs)
-    failed = failed or output.shell_refused(text) or (checks and output.reports_failure(text))
-    if failed:
+    if any(run.check for run in call.runs):
+        # Behind a pipe the exit code is the last program's, so only the output can tell.
+        never_ran = "|" in call.command and not output.reports_pass(text) and output.MISSING.search(text)
+        failed = failed or bool(never_ran) or output.reports_failure(text)
+    if failed or output.shell_refused(text):
         return replace(call, failed=True, errors=output.error_lines(text))
-    unfinished = re.search(r"Process running with session|running in (the )?background", text[:300])
-    # Behind a pipe the exit code is the last program's, so a check has to say that it passed.
-    silent = checks and "|" in call.command and not output.reports_pass(text) and output.MISSING.search(text)
-    if silent:
-        return replace(call, failed=True, errors=output.error_lines(text))
-    return None if unfinished and result.exit_code is None else call
+    return None if text.startswith("Command running in background") else call

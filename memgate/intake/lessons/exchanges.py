@@ -81,7 +81,9 @@ class Exchange:
     def lessons(self) -> Iterator[Lesson]:
         chinese = speech.is_chinese(self.typed)
         worded = [
-            (sentence, text) for sentence in self._telling() if not sentence.asks or Cue.STANDING in sentence.cues
+            (sentence, text)
+            for sentence in self._telling()
+            if not sentence.asks or Cue.STANDING in sentence.cues
             if (text := wording.own_words(sentence.text))
         ]
         if swap := self.swap():
@@ -107,16 +109,24 @@ class Exchange:
             return [s for s in self.sentences if Cue.STANDING in s.cues and not s.one_off]
         disputed = any(Cue.DISPUTES in sentence.cues for sentence in self.sentences)
         pushback = bool(self.rejected) + (self.conceded is not None)
-        return [s for s in self.sentences if s.cues and not s.one_off and _weight(s, disputed) + pushback >= _ENOUGH]
+        return [
+            s
+            for s in self.sentences
+            if s.cues and not s.one_off and _weight(s, disputed) + pushback >= _ENOUGH
+        ]
 
     def _from_reply_or_quotation(self) -> Iterator[Lesson]:
         telling = self._telling()
-        ran = (call.command for call in reversed(self.before) if call.command and call.command in self.turn.text)
+        ran = (
+            call.command for call in reversed(self.before) if call.command and call.command in self.turn.text
+        )
         stated = self.conceded and wording.general_statement(self.conceded, next(ran, ""))
         if stated and self.reply and not any(sentence.one_off for sentence in self.sentences):
             how = "the agent's restatement of the correction"
             yield self._lesson(stated[1], how, "fact", self.reply.cite("the agent agreed", stated[0]))
-        elif telling and len(speech.topic(self.typed)) >= (1 if self.rejected and Cue.USE in telling[0].cues else 3):
+        elif telling and len(speech.topic(self.typed)) >= (
+            1 if self.rejected and Cue.USE in telling[0].cues else 3
+        ):
             best = max(telling, key=lambda sentence: _weight(sentence, False))
             quotation = self.typed if len(self.typed) <= 400 else best.text[:1_000]
             yield self._lesson(quotation, "quotation", _kind(best), sentence=best, needs_wording=True)
@@ -149,7 +159,9 @@ class Exchange:
             steps.append(self.reply.cite("the agent agreed", self.reply.text[:400]))
         position = self.sentences.index(sentence) if sentence and not needs_wording else 0
         key = f"{self.turn.key}#{position}"
-        return Lesson(key, text, kind, "preference" if standing else "correction", how, tuple(steps), needs_wording)
+        return Lesson(
+            key, text, kind, "preference" if standing else "correction", how, tuple(steps), needs_wording
+        )
 
 
 def _weight(sentence: Sentence, disputed: bool) -> int:
@@ -171,7 +183,10 @@ def _replaces(old: Invocation, new: Invocation, named: set[str], *, rejected: bo
         return rejected and bool((new.flags - old.flags) & named) and len(str(old) + str(new)) < 160
     introduced = {new.program, *new.head.split()[1:]} - {old.program, *old.words, "run"}
     same_check = bool(old.check) and old.check == new.check
-    same_verb = bool(set(old.head.split()) & set(new.head.split()) - {"run", old.program}) or old.program in new.words[1:]
+    same_verb = (
+        bool(set(old.head.split()) & set(new.head.split()) - {"run", old.program})
+        or old.program in new.words[1:]
+    )
     same_arguments = len(old.words) > 1 and old.words[-1] == new.words[-1]
     both_named = old.program != new.program and {old.program, new.program} <= named
     installs = all(re.search(r" (install|add|i|sync)$", run.head) for run in (old, new))

@@ -14,8 +14,12 @@ _COSMETIC_FLAG = re.compile(
     r"-(v+|q+|x|k|s|t|h|run|count\S*|m)$|--(verbose|quiet|silent|tb|help|json|colou?r|reporter|filter|grep|deselect"
     r"|ignore$|ignore=|maxfail|lf|no-header|testNamePattern|update|dry-run|new-from)|-u$"
 )
-_BYPASS = re.compile(r"--(no-verify|force|insecure|no-gpg-sign|break-system-packages|admin)$|-[fD]$|(SKIP|HUSKY)\w*=")
-_BAD_OPTION = re.compile(r"(unknown|unrecognized|invalid|illegal|unexpected|no such|unsupported) (option|flag|argument)", re.I)
+_BYPASS = re.compile(
+    r"--(no-verify|force|insecure|no-gpg-sign|break-system-packages|admin)$|-[fD]$|(SKIP|HUSKY)\w*="
+)
+_BAD_OPTION = re.compile(
+    r"(unknown|unrecognized|invalid|illegal|unexpected|no such|unsupported) (option|flag|argument)", re.I
+)
 _PREPARES = re.compile(
     r"\b(install|sync|ci|build|generate|codegen|migrate|activate|up|tidy|download|trust|setup|bootstrap|submodule)\b"
 )
@@ -78,7 +82,9 @@ class Retry:
         return self.call.worked and not self.failure.edits and not self.old.only_looks
 
     def got_past(self, error: str) -> bool:
-        return not self.call.rejected and all(output.gist(line) != output.gist(error) for line in self.call.errors)
+        return not self.call.rejected and all(
+            output.gist(line) != output.gist(error) for line in self.call.errors
+        )
 
 
 def remedies(failure: Failure, call: Call) -> Iterator[Remedy]:
@@ -98,7 +104,10 @@ def _suspects(failure: Failure) -> list[Invocation]:
 def _escalation(retry: Retry) -> Remedy | None:
     error = retry.failure.line(output.BLOCKED)
     cause = output.BLOCKED.search(error)
-    if not (cause and retry.repeats and retry.call.worked and retry.call.escalated) or retry.failure.call.escalated:
+    if (
+        not (cause and retry.repeats and retry.call.worked and retry.call.escalated)
+        or retry.failure.call.escalated
+    ):
         return None
     network = re.search(r"(?i)host|resol|network|ENOTFOUND|EAI_|connecting", cause[0])
     reason = "has no network access" if network else "denies it access"
@@ -109,7 +118,10 @@ def _escalation(retry: Retry) -> Remedy | None:
 
 def _variable(retry: Retry) -> Remedy | None:
     added = [pair for pair in retry.new.env if pair not in retry.old.env and not _BYPASS.match(pair)]
-    if not (added and retry.repeats and retry.alone_fixed_it) or retry.call.escalated > retry.failure.call.escalated:
+    if (
+        not (added and retry.repeats and retry.alone_fixed_it)
+        or retry.call.escalated > retry.failure.call.escalated
+    ):
         return None
     names = tuple(pair.partition("=")[0] for pair in added)
     error = retry.failure.cause
@@ -119,13 +131,26 @@ def _variable(retry: Retry) -> Remedy | None:
 
 def _program(retry: Retry) -> Remedy | None:
     old, new = retry.old, retry.new
-    error = retry.failure.line(output.MISSING) or retry.failure.line(re.compile("externally.managed|EUNSUPPORTED"))
-    if not (error and retry.call.worked) or retry.repeats or retry.failure.edits or new.only_looks > old.only_looks:
+    error = retry.failure.line(output.MISSING) or retry.failure.line(
+        re.compile("externally.managed|EUNSUPPORTED")
+    )
+    if (
+        not (error and retry.call.worked)
+        or retry.repeats
+        or retry.failure.edits
+        or new.only_looks > old.only_looks
+    ):
         return None
     wrapped = len(new.words) > len(old.words) and new.words[-len(old.words) :] == old.words
     renamed = old.words[1:] == new.words[1:] and (len(old.words) > 1 or old.program in new.program)
-    same_check = bool(old.check) and old.check == new.check and old.program in error and old.program != new.program
-    if not (wrapped or renamed or same_check) or _PREPARES.search(new.head) and not _PREPARES.search(old.head):
+    same_check = (
+        bool(old.check) and old.check == new.check and old.program in error and old.program != new.program
+    )
+    if (
+        not (wrapped or renamed or same_check)
+        or _PREPARES.search(new.head)
+        and not _PREPARES.search(old.head)
+    ):
         return None
     before, after = (old.words[0], new.words[0]) if renamed else (old.head, new.head)
     text = f"Use `{after}`, not `{before}`, which fails with “{output.gist(error)}”."
@@ -143,7 +168,11 @@ def _flag(retry: Retry) -> Remedy | None:
             return Remedy(f"drop {old.program} {flag}", text, "unsupported option", refused, (flag,))
     added = [word for word in new.words if word not in old.words]
     only_added = added and added[0] in new.flags and len(added) <= 3 and set(old.words) <= set(new.words)
-    if not only_added or old.only_looks or any(_COSMETIC_FLAG.match(word) or _BYPASS.match(word) for word in added):
+    if (
+        not only_added
+        or old.only_looks
+        or any(_COSMETIC_FLAG.match(word) or _BYPASS.match(word) for word in added)
+    ):
         return None
     error = retry.failure.cause
     text = f"Pass `{' '.join(added)}` to `{old.head}`; otherwise it fails with “{output.gist(error)}”."
@@ -153,7 +182,10 @@ def _flag(retry: Retry) -> Remedy | None:
 def _folder(retry: Retry) -> Remedy | None:
     folder = retry.new.folder
     moved = folder != retry.old.folder and re.match(r"(\./)?\w", folder)
-    if not (moved and retry.old.words == retry.new.words and retry.alone_fixed_it) or retry.old.program == "git":
+    if (
+        not (moved and retry.old.words == retry.new.words and retry.alone_fixed_it)
+        or retry.old.program == "git"
+    ):
         return None
     error = retry.failure.cause
     text = f"Run `{retry.old.head}` from `{folder}`; elsewhere it fails with “{output.gist(error)}”."
@@ -168,7 +200,12 @@ def _prerequisite(retry: Retry) -> Remedy | None:
     earlier = [(call, run) for call in retry.failure.between if call.worked for run in call.runs]
     earlier += [(retry.call, run) for run in retry.call.runs[: retry.call.runs.index(retry.new)]]
     for call, run in reversed(earlier):
-        if run.only_looks or run.head == retry.old.head or run in retry.failure.call.runs or len(str(run)) > 120:
+        if (
+            run.only_looks
+            or run.head == retry.old.head
+            or run in retry.failure.call.runs
+            or len(str(run)) > 120
+        ):
             continue
         supplies = any(len(word) > 3 and word in error for word in run.words[2:])
         prepares = missing and _PREPARES.search(str(run)) and (supplies or retry.call.worked)
@@ -176,13 +213,17 @@ def _prerequisite(retry: Retry) -> Remedy | None:
         if prepares or formats:
             target = retry.old.words[0] if "/" in retry.old.words[0] else retry.old.head
             text = f"Run `{run}` before `{target}`, which otherwise fails with “{output.gist(error)}”."
-            return Remedy(f"first {run}", text, "missing step", error, (run.head,), (call.cite("the missing step"),))
+            return Remedy(
+                f"first {run}", text, "missing step", error, (run.head,), (call.cite("the missing step"),)
+            )
     return None
 
 
 def _glob(retry: Retry) -> Remedy | None:
     error = retry.failure.line(re.compile(r"no matches found: "))
-    quoted = next((word for word in retry.new.words[::-1] if re.fullmatch(r"""\S*(['"])\S*[*?\[]\S*\1""", word)), "")
+    quoted = next(
+        (word for word in retry.new.words[::-1] if re.fullmatch(r"""\S*(['"])\S*[*?\[]\S*\1""", word)), ""
+    )
     if not (error and quoted and retry.old.program == retry.new.program) or quoted in retry.old.words:
         return None
     if any("no matches found" in line for line in retry.call.errors):
@@ -199,13 +240,23 @@ def _glob(retry: Retry) -> Remedy | None:
 def _lint_rule(retry: Retry) -> Remedy | None:
     if not (retry.repeats and retry.call.worked and retry.old.check == "lint"):
         return None
-    edits = tuple(call for call in retry.failure.edits if not re.search(r"nolint|noqa|-disable", call.written))
+    edits = tuple(
+        call for call in retry.failure.edits if not re.search(r"nolint|noqa|-disable", call.written)
+    )
     for line in retry.failure.call.errors if edits else ():
         found = next(filter(None, (pattern.search(line) for pattern in _DIAGNOSTICS)), None)
         if found and not _SLIP.search(found["rule"]) and not _SLIP.search(found["message"]):
             message = re.split(r": (?:sig: )?func ", found["message"])[0].rstrip(".")
             text = f"`{retry.old.head}` enforces the `{found['rule']}` rule: {message}."
-            return Remedy(f"rule {found['rule']}", text, "lint rule", line, (found["rule"],), (edits[-1].cite("the fix"),), edits)
+            return Remedy(
+                f"rule {found['rule']}",
+                text,
+                "lint rule",
+                line,
+                (found["rule"],),
+                (edits[-1].cite("the fix"),),
+                edits,
+            )
     return None
 
 

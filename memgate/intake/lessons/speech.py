@@ -34,7 +34,8 @@ _CUES = {
     r"|(这个|本)(项目|仓库).{0,4}(用|不)|约定|我(更)?(喜欢|习惯|偏好)",
     Cue.CONTRAST: r"\b(instead of|rather than)\b|\b(use|run|prefer|with|via|goes? in|belongs? in)\b.{1,60}?,? (and )?not\b(?! (sure|work))"
     r"|\b(use|run)\b.{1,60} instead\b|, not (in |on |with |the |a )?[\w`./-]+\W*$|而不是|而非|改用|换成|代替|不是.{1,20}(而是|，是)",
-    Cue.FORBIDS: _START + r"(do not|don['’]?t|stop(?= \w+ing)|avoid|no more)\s(?!worry|bother|know|think|understand|see|care|mind|remember)"
+    Cue.FORBIDS: _START
+    + r"(do not|don['’]?t|stop(?= \w+ing)|avoid|no more)\s(?!worry|bother|know|think|understand|see|care|mind|remember)"
     r"|\b(should|must)( not|n['’]?t)\b|\bwe (do not|don['’]?t)\s(?!know|have|need|think|see|get)|\b(i|we) (do not|don['’]?t) (want|like)\b"
     r"|\bnot allowed\b|^no (?!need|problem|worries|idea|that|it|this|i\b|we\b|the\b|you|thanks|wait)\w+( \w+){0,2}(!|,| please)"
     r"|不要|(?<![特分区级类识告个性])别(?![的人名处])|禁止|不准|不许|不允许|不应该|不得|不能(直接|用|改|在)",
@@ -44,7 +45,9 @@ _CUES = {
     Cue.FACT: r"\bthe (real |actual )?(issue|problem|cause|reason|bug) (was|is)\b|\broot cause\b|\bturns out\b"
     r"|\bwe(['’]ve| have)? (also )?(renamed?|moved|migrated|switched|decided|agreed|deprecated)\b"
     r"|\b(repo|repository|package|module|branch|binary|service|name|url|endpoint) (is now|stays|is called)\b"
-    r"|" + _START + r"(fyi|note that|heads up)\b|\b(is|are) (auto-?)?(generated|deprecated|vendored|read-only)\b"
+    r"|"
+    + _START
+    + r"(fyi|note that|heads up)\b|\b(is|are) (auto-?)?(generated|deprecated|vendored|read-only)\b"
     r"|\bonly (works|runs)\b|原因是|问题(是|在于|出在)|已经?(改名|迁移|废弃)|是(自动)?生成的|我们决定",
     Cue.NORM: r"\b(should|must|has to|have to|needs? to|make sure|supposed to|belongs?)\b|必须|应该|需要先|要先|记得",
     Cue.USE: _START + r"(use|prefer|stick (to|with))\s|(^|[，,]\s*|请)(使用|用)",
@@ -63,7 +66,9 @@ _RETRACTS = re.compile(
     r"|算了|当我没说|我(说|搞|记)错了",
     re.I,
 )
-_FOLLOWS_UP = re.compile(r"^\W*again\b|\b(do (that|the same)|same (thing|here|for)|as i said|i told you)\b|同样|还是不对", re.I)
+_FOLLOWS_UP = re.compile(
+    r"^\W*again\b|\b(do (that|the same)|same (thing|here|for)|as i said|i told you)\b|同样|还是不对", re.I
+)
 _FAILS = re.compile(r"\b(fail(s|ing|ed)?|broken|errors?|red|not pass\w*)\b|失败|报错|没过|不通过|挂了", re.I)
 _CONCEDES = re.compile(
     r"^\W*((ah|oh|yes|yeah)\W+)?(you['’]?(re| are) (\w+ )?(right|correct)|good (point|catch|call)|fair (point|enough)"
@@ -120,7 +125,9 @@ def sentences(text: str) -> list[Sentence]:
 
 def topic(text: str) -> frozenset[str]:
     """Stems and Chinese character pairs, to tell whether two turns are about one thing."""
-    words = {word[:6].rstrip("s") for word in re.findall(r"[a-z]{3,}", text.lower()) if word not in _STOP_WORDS}
+    words = {
+        word[:6].rstrip("s") for word in re.findall(r"[a-z]{3,}", text.lower()) if word not in _STOP_WORDS
+    }
     text = re.sub("不要|以后|我们|这个|使用|应该|必须|记住|[的了用都要]", " ", text)
     return frozenset(words.union(re.findall(r"(?=([\u4e00-\u9fff]{2}))", text)))
 

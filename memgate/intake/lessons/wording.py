@@ -14,7 +14,10 @@ _FILLER = re.compile(
     re.I,
 )
 _DISPUTE = re.compile(r"^.*\b(not (correct|right|true)|incorrect|wrong)\s*[,:;—-]+\s*", re.I)
-_TAIL = re.compile(r"[, ]+(please|pls|thanks|thank you|ok(ay)?|from now on|going forward|next time|again)\W*$|[吧啊呀哦哈]+\W*$", re.I)
+_TAIL = re.compile(
+    r"[, ]+(please|pls|thanks|thank you|ok(ay)?|from now on|going forward|next time|again)\W*$|[吧啊呀哦哈]+\W*$",
+    re.I,
+)
 _SWEARING = re.compile(r"\b(fuck(ing|in)|freaking|damn|goddamn|bloody) ", re.I)
 _OPENING = r"(^|(?<=, ))"
 _REWRITES = tuple(
@@ -47,8 +50,13 @@ _GENERAL = re.compile(
     r"|deprecated|no longer)\b|必须|需要|只能|不支持|应该",
     re.I,
 )
-_NARRATES = re.compile(r"\b(let me|let['’]s|i|we|my|now|still|probably|might|maybe|seems?|likely)\b|让我|我|可能|现在", re.I)
-_CAUSE = re.compile(r"^.{0,30}?\b(issue|problem|cause|reason|error) (here )?(is|was)( that|:)? |^(问题|原因)(是|在于)[：:]?", re.I)
+_NARRATES = re.compile(
+    r"\b(let me|let['’]s|i|we|my|now|still|probably|might|maybe|seems?|likely)\b|让我|我|可能|现在", re.I
+)
+_CAUSE = re.compile(
+    r"^.{0,30}?\b(issue|problem|cause|reason|error) (here )?(is|was)( that|:)? |^(问题|原因)(是|在于)[：:]?",
+    re.I,
+)
 _PURPOSES = (
     (r"\b(install|add|sync|ci|i|get)$|^yarn$", "to install dependencies", "安装依赖"),
     (r"test|spec|jest", "to run the tests", "运行测试"),
