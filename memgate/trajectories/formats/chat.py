@@ -22,6 +22,10 @@ from memgate.trajectories.steps import Kind, Step
 _SPEAKERS = {"user": Kind.HUMAN, "human": Kind.HUMAN, "assistant": Kind.AGENT, "model": Kind.AGENT}
 
 
+def role_of(message: Json) -> str:
+    return string(message.get("role")).strip().lower()
+
+
 def first_messages(source: Source) -> list[Json]:
     """The opening messages of a file that holds message lists in any of the usual wrappings."""
     if "role" in source.first:
@@ -75,7 +79,7 @@ class Conversation:
         return tools.result(self.next_key(), answers, text, status, line, moment(at), exit_code=code)
 
     def steps(self, message: Json, line: int) -> Iterator[Step]:
-        role, content, at = string(message.get("role")), message.get("content"), message.get("timestamp")
+        role, content, at = role_of(message), message.get("content"), message.get("timestamp")
         if message.get("active") == 0:
             self.source.skip("rewound message")
             return

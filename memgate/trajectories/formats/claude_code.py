@@ -1,4 +1,4 @@
-"""Claude Code: `~/.claude/projects/<folder>/<session>.jsonl`, and the output of `--output-format stream-json`."""
+"""Claude Code: `~/.claude/projects/<folder>/<session>.jsonl`, and `--output-format stream-json`."""
 
 import re
 from collections.abc import Iterator

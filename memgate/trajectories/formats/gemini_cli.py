@@ -1,4 +1,4 @@
-"""Gemini CLI: `~/.gemini/tmp/<project>/chats/session-*.json`, or the newer log of updates, a record a line."""
+"""Gemini CLI: `~/.gemini/tmp/<project>/chats/session-*.json`, or the newer log of updates."""
 
 import re
 from collections.abc import Iterator

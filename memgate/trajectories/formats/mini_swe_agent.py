@@ -29,7 +29,7 @@ def read(source: Source) -> Iterator[RunInfo | Step]:
         conversation = chat.Conversation(source)
         started = awaiting = False
         for line, message in messages:
-            role, text = message.get("role"), text_of(message.get("content"))
+            role, text = chat.role_of(message), text_of(message.get("content"))
             at = dig(message, "extra", "timestamp")
             if role == "assistant":
                 started = True

@@ -1,0 +1,99 @@
+"""Redacted copies of files, made before they leave the machine. Every line keeps its number."""
+
+import json
+import re
+from functools import lru_cache
+from pathlib import Path
+from typing import IO
+
+from memgate.text.decode import decode
+from memgate.text.redact import marker, redact, redact_json
+from memgate.trajectories.formats.source import Source
+
+_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_MEMBER = re.compile(rf"({_STRING})(?:(\s*+:\s*+)({_STRING}|\d{{6,40}}(?![\d.eE])))?")
+_BINARY_MEMBERS = ("data", "base64", "signature", "encrypted_content")
+_BASE64 = re.compile(r"[A-Za-z0-9+/=_-]{500,}")
+_MARKER = marker("").removesuffix("]")
+_SHORT = 200
+
+
+def copy_json(path: Path, target: IO[bytes]) -> int:
+    """Writes a JSON or JSON Lines file, however damaged, as UTF-8. Returns the number of redactions."""
+    found = 0
+    with Source(path).open() as file:
+        for line in file:
+            redacted = _redact_json_text(line)
+            found += redacted.count(_MARKER) - line.count(_MARKER)
+            target.write(redacted.encode(errors="backslashreplace"))
+    return found
+
+
+def copy_text(path: Path, target: IO[bytes]) -> int:
+    text = decode(path.read_bytes())
+    redacted = redact_text(text)
+    target.write(redacted.encode())
+    return redacted.count(_MARKER) - text.count(_MARKER)
+
+
+def redact_text(text: str) -> str:
+    # Only a private key spans lines, so each is given back the line ends that it took.
+    key = marker("private_key")
+    pieces = []
+    for piece in re.split("(?=-----BEGIN )", text):
+        redacted = redact(piece).text
+        lost = piece.count("\n") - redacted.count("\n")
+        pieces.append(redacted.replace(key, key + "\n" * lost, 1))
+    return "".join(pieces)
+
+
+def _redact_json_text(text: str) -> str:
+    """Works on each string in place: redacting the raw line would miss escaped secrets and break quoting."""
+    pieces, copied = [], 0
+    for member in _MEMBER.finditer(text):
+        redact_member = _redact_short_member if member.end() - member.start() < _SHORT else _redact_member
+        pieces += [_redact_between(text[copied : member.start()]), redact_member(*member.groups(""))]
+        copied = member.end()
+    return "".join([*pieces, _redact_between(text[copied:])])
+
+
+def _redact_between(text: str) -> str:
+    """Punctuation, unless the line is damaged and its quotes no longer pair up."""
+    return redact_text(text) if len(text) > 8 else text
+
+
+def _redact_member(first: str, colon: str, second: str) -> str:
+    try:
+        name, value = json.loads(first, strict=False), json.loads(second or "null", strict=False)
+    except ValueError:
+        return redact_text(first + colon + second)
+    if not second:
+        return _encode(first, name, _redact_string(name))
+    if name in _BINARY_MEMBERS and _BASE64.fullmatch(str(value)):
+        return f'{first}{colon}""'  # an image can show a secret, and no reader needs one
+    if isinstance(value, str) and _holds_json(value):
+        return _redact_member(first, "", "") + colon + _encode(second, value, _redact_json_text(value))
+    [(new_name, new_value)] = redact_json({name: value}).items()
+    return _encode(first, name, new_name) + colon + _encode(second, value, new_value)
+
+
+_redact_short_member = lru_cache(maxsize=4096)(_redact_member)
+
+
+def _redact_string(text: str) -> str:
+    return _redact_json_text(text) if _holds_json(text) else redact(text).text
+
+
+def _holds_json(text: str) -> bool:
+    """Several formats write a call's arguments as JSON inside a string."""
+    if not text.startswith(('{"', '[{"')):
+        return False
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _encode(literal: str, before: object, after: object) -> str:
+    return literal if after == before else json.dumps(after, ensure_ascii=False)

@@ -1,0 +1,123 @@
+"""Finds the transcripts, memory files and skills under the paths given to `memgate import`."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from memgate.errors import Invalid, MemgateError
+from memgate.intake.memoryfiles import looks_like_memory_file
+from memgate.intake.memoryfiles.names import convention
+from memgate.trajectories.formats import Transcript, UnknownFormat
+
+TRANSCRIPT, MEMORY_FILE, SKILL, ARCHIVE = "transcript", "memory file", "skill", "archive"
+FOREIGN_FOLDERS = {".git", ".hg", "node_modules", ".venv", "venv", "__pycache__", "site-packages", "vendor"}
+_LOG_SUFFIXES = (".jsonl", ".ndjson", ".traj")
+_CLAUDE_MEMORY = re.compile(r"(.*/projects/([^/]+))/memory/[^/]+")
+
+
+@dataclass
+class Item:
+    path: Path
+    name: str  # what the server is told: never the whole path
+    kind: str
+    format: str = ""
+    named: bool = False  # given outright, so taken whichever repository it is from
+    folder: str = ""  # where the agent worked
+    remote: str = ""
+
+
+@dataclass
+class Found:
+    items: list[Item] = field(default_factory=list)
+    failures: dict[Path, str] = field(default_factory=dict)
+    skipped: Counter[str] = field(default_factory=Counter)
+
+
+def find(paths: Iterable[Path]) -> Found:
+    found = Found()
+    for path in paths:
+        if path.is_dir():
+            _walk(path.absolute(), found)
+        else:
+            _consider(path.absolute(), path.absolute().parent, found, named=True)
+    found.items = list({item.path: item for item in sorted(found.items, key=lambda i: i.named)}.values())
+    _place_claude_memories(found.items)
+    return found
+
+
+def _walk(top: Path, found: Found) -> None:
+    def refused(error: OSError) -> None:
+        found.failures[Path(error.filename)] = f"The folder cannot be read: {error.strerror}."
+
+    for folder, folders, files in os.walk(top, onerror=refused):
+        here = Path(folder)
+        if any(name.lower() == "skill.md" for name in files):
+            found.items.append(Item(here, here.resolve().name, SKILL))
+            folders.clear()
+            continue
+        folders[:] = sorted(set(folders) - FOREIGN_FOLDERS)
+        for name in sorted(files):
+            _consider(here / name, top, found, named=False)
+
+
+def _consider(path: Path, top: Path, found: Found, *, named: bool) -> None:
+    try:
+        if item := _identify(path, top, named=named):
+            item.named = named
+            found.items.append(item)
+        else:
+            found.skipped[f"other {path.suffix or 'plain'} file"] += 1
+    except MemgateError as error:
+        found.failures[path] = error.message
+    except OSError as error:
+        found.failures[path] = f"The file cannot be read: {error.strerror}."
+
+
+def _identify(path: Path, top: Path, *, named: bool) -> Item | None:
+    if not path.is_file():
+        if named:
+            raise Invalid("There is no such file or folder.")
+        return None
+    suffix = path.suffix.lower()
+    if path.name.lower() == "skill.md":
+        return Item(path.parent, path.parent.resolve().name, SKILL)
+    if named and suffix == ".zip":
+        return Item(path, path.name, ARCHIVE)
+    if named or suffix in (".json", *_LOG_SUFFIXES):
+        try:
+            return _transcript(path)
+        except UnknownFormat:
+            pass
+    name = _memory_file_name(path, top)
+    # The server reads a file that was named outright, and says what it could not make of it.
+    return Item(path, name, MEMORY_FILE) if named or looks_like_memory_file(name) else None
+
+
+def _transcript(path: Path) -> Item:
+    transcript = Transcript(path)
+    item = Item(path, path.name, TRANSCRIPT, transcript.format)
+    if run := next(transcript.runs(), None):
+        item.folder, item.remote = run[0].cwd, run[0].remote
+    return item
+
+
+def _memory_file_name(path: Path, top: Path) -> str:
+    """Its path in its repository, since that sets its scope, or else enough to tell whose file it is."""
+    known = convention(path.as_posix())
+    if known is None or known.nests:
+        root = next((folder for folder in path.parents if (folder / ".git").exists()), top) if known else top
+        return path.relative_to(root).as_posix()
+    endings = ("/".join(path.parts[-length:]) for length in range(1, len(path.parts)))
+    shortest = next((ending for ending in endings if convention(ending) == known), path.name)
+    return max(shortest, path.relative_to(top).as_posix(), key=len)
+
+
+def _place_claude_memories(items: list[Item]) -> None:
+    """Claude's auto-memory belongs to the same repository as the transcripts beside it."""
+    folders = {item.path.parent.as_posix(): item.folder for item in items if item.folder}
+    for item in items:
+        if item.kind == MEMORY_FILE and (found := _CLAUDE_MEMORY.fullmatch(item.path.as_posix())):
+            item.folder = folders.get(found[1], found[2])
