@@ -1,0 +1,154 @@
+"""Splits a command line into the commands that it runs, and says what each is for."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+from posixpath import basename
+
+
+class Role(StrEnum):
+    LOOK = "look"
+    PREPARE = "prepare"  # installs and builds
+    CHANGE = "change"
+    CHECK = "check"
+
+
+_HEREDOC = re.compile(r"<<-?\s*(['\"]?)(\w+)\1([^\n]*)\n.*?(?:\n\s*\2(?=\n|$)|\Z)", re.S)
+_TOKEN = re.compile(
+    r"""\#[^\n]*|&&|\|\||\d?>&\d|[\d&]?>>?|[;|\n&]"""
+    r"""|(?:"(?:\\.|[^"\\])*"|'[^']*'|\$\([^()]*\)|\\.|[^\s;|&>])+""",
+    re.S,
+)
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_SUBCOMMAND = re.compile(r"[a-z][a-z0-9]*(?:[:_-][a-z0-9]+)*")
+_INTERPRETER = re.compile(r"python[\d.]*|node|bash|sh|zsh|ruby|perl|php|tsx|ts-node")
+_WRAPPER = re.compile(
+    r"(?:sudo|time|env|xargs|npx|bunx|uvx|timeout \d+\w?|(?:uv|poetry|pipenv|pdm) run|(?:bundle|pnpm) exec) "
+)
+_NOISE = re.compile(
+    r"cd|pushd|popd|pwd|echo|printf|sleep|true|false|set|exit|clear|source|\.|date|kill|pkill|wait|"
+    r"for|do|done|if|then|else|elif|fi|while|case|esac|test|[\[\](){}].*"
+)
+READERS = frozenset({"cat", "head", "tail", "less", "nl", "bat", "sed"})
+SEARCHERS = frozenset({"grep", "egrep", "rg", "ag", "find", "fd"})
+_LOOKS = re.compile(
+    r"ls|tree|wc|which|type|file|stat|du|df|ps|lsof|awk|jq|sort|diff|printenv|env|command|whoami|"
+    r"git (?:status|diff|log|show|branch|blame|grep|ls-files|rev-parse|remote|check-ignore)|"
+    r"\S+(?: \S+)? (?:list|ls|show|view|info|version|help|why|env|doc)"
+)
+_TAKES_NO_SUBCOMMAND = re.compile(
+    r"mkdir|rm|rmdir|cp|mv|touch|chmod|ln|tar|curl|wget|ssh|scp|rsync|open|tee|pytest|mypy|eslint|jest|"
+    r"black|flake8|pylint|prettier|ls|tree|wc|which|type|file|stat|du|awk|jq|sort|diff|command|ps"
+)
+_HAS_SUBCOMMANDS = frozenset(
+    {"run", "exec", "compose", "mod", "pr", "issue", "release", "tool", "pip", "workspace", "rollout", "db"}
+)
+_CHECKS = re.compile(
+    r"(?:^|[ :_-])(?:tests?|pytest|unittest|jest|vitest|mocha|rspec|phpunit|tox|nox|lint|eslint|pylint|"
+    r"flake8|mypy|pyright|tsc|typecheck|check|clippy|vet|verify|validate|smoke|e2e)(?:$|[ :_-])"
+)
+_PREPARES = re.compile(r" (?:install|i|ci|sync|build|download|venv)$|^(?:make|yarn|venv)$")
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    words: tuple[str, ...]  # as typed, quotes included, up to the first pipe
+    filters: tuple[tuple[str, ...], ...] = ()  # what its output is piped through
+    writes: str = ""
+    variables: tuple[str, ...] = ()  # NAME=value, set earlier on the same line
+    folder: str = ""  # where an earlier `cd` on the same line went
+
+    @property
+    def bare(self) -> list[str]:
+        """The words from the program on, without quotes or wrappers such as `sudo` and `python -m`."""
+        words = [unquoted(word) for word in self.words]
+        while wrapper := _WRAPPER.match(" ".join(words[:3])):
+            words = words[len(wrapper.group().split()) :]
+        if len(words) > 1 and _INTERPRETER.fullmatch(basename(words[0])):
+            if words[1] == "-m" and len(words) > 2:
+                return words[2:]
+            if not words[1].startswith("-"):
+                return words[1:]
+        return words
+
+    @property
+    def program(self) -> str:
+        return basename(next(iter(self.bare), ""))
+
+    @property
+    def operands(self) -> list[str]:
+        return [word for word in self.bare[1:] if not word.startswith("-")]
+
+    @property
+    def is_inline_script(self) -> bool:
+        return bool(_INTERPRETER.fullmatch(self.program))
+
+    @property
+    def name(self) -> str:
+        """The program and its subcommand: what stays the same when the command is run on other things."""
+        parts = [re.sub(r"^pip3$", "pip", self.program)]
+        if _TAKES_NO_SUBCOMMAND.fullmatch(self.program):
+            return parts[0]
+        rest = self.bare[1:]
+        while len(rest) > 2 and rest[0] in {"-C", "--filter", "--prefix", "--dir", "-n", "-f"}:
+            rest = rest[2:]
+        for word in rest[:2]:
+            if not _SUBCOMMAND.fullmatch(word):
+                break
+            parts.append(word)
+            if word not in _HAS_SUBCOMMANDS:
+                break
+        return " ".join(parts)
+
+    @property
+    def role(self) -> Role:
+        name = self.name
+        asks = {"--help", "--version"} & set(self.words)
+        if asks or self.program in READERS | SEARCHERS or _LOOKS.fullmatch(name):
+            return Role.LOOK
+        if _CHECKS.search(name.partition(" ")[2] or name):
+            return Role.CHECK
+        return Role.PREPARE if _PREPARES.search(name) else Role.CHANGE
+
+
+def unquoted(word: str) -> str:
+    return word[1:-1] if len(word) > 1 and word[0] == word[-1] and word[0] in "'\"" else word
+
+
+def commands(line: str) -> list[Command]:
+    """Never fails: agents type broken shell too, and what cannot be read is only a poor label."""
+    found: list[Command] = []
+    variables: dict[str, str] = {}
+    folder = ""
+    for stages, writes in _pipelines(_HEREDOC.sub(r"\3", line).replace("\\\n", " ")):
+        words = stages[0][1:] if stages[0][0] == "export" else stages[0]
+        while words and _ASSIGNMENT.match(words[0]):
+            variables[words[0].partition("=")[0]] = words[0]
+            words = words[1:]
+        if words[:1] == ["cd"] and len(words) > 1:
+            folder = unquoted(words[1])
+        if words and (writes or not _NOISE.fullmatch(words[0])):
+            filters = tuple(map(tuple, stages[1:]))
+            found.append(Command(tuple(words), filters, writes, tuple(variables.values()), folder))
+    return found
+
+
+def _pipelines(line: str) -> list[tuple[list[list[str]], str]]:
+    pipelines: list[tuple[list[list[str]], str]] = []
+    stages: list[list[str]] = [[]]
+    writes = ""
+    tokens = iter([*_TOKEN.findall(line), ";", ";"])
+    for token in tokens:
+        if token in {"&&", "||", ";", "\n", "&"}:
+            if stages[0]:
+                pipelines.append(([stage for stage in stages if stage], writes))
+            stages, writes = [[]], ""
+        elif token == "|":
+            stages.append([])
+        elif re.fullmatch(r"[\d&]?>>?", token):
+            target = unquoted(next(tokens))
+            if token[0] != "2" and not target.startswith("/dev/"):
+                writes = target
+        elif not re.fullmatch(r"\d?>&\d|#.*", token):
+            stages[-1].append(token)
+    return pipelines
