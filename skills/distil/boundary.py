@@ -4,16 +4,29 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import groupby
 
-from skills.distil.align import Alignment
+from skills.distil.align import Alignment, Column
 from skills.distil.attempts import Attempt, headline
 from skills.distil.draft import Triggers
 from skills.distil.moves import Form
 from skills.distil.parameters import Parameters
 from skills.distil.shell import Role
-from skills.distil.words import FILLER, capitalised, listed, overlap, sentences, shortened, stem, terms, words
+from skills.distil.words import (
+    FILLER,
+    capitalised,
+    listed,
+    overlap,
+    sentences,
+    shortened,
+    stem,
+    terms,
+    with_synonyms,
+    words,
+)
 
 _EXAMPLES = 8
+_SAYS_NOTHING = frozenset({"skill", "give", "make", "know", "think", "try", "see", "look"})
 _NO_REQUEST = re.compile(r"\bwith (?:that|this)\b|\b(?:id|name|number|email)s? (?:is|are)\b", re.I)
 _GREETING = re.compile(
     r"^(?:(?:hi|hello|hey|thanks|thank you|yes|ok|okay|sure|great)(?: there)?[,!. ]+)+", re.I
@@ -24,12 +37,7 @@ def default_name(alignment: Alignment, parameters: Parameters) -> str:
     if alignment.goal:
         parts = words(alignment.goal.sample.tool.rpartition("__")[2])
     else:
-        requests = [re.sub(r"<\w+>", " ", parameters.general(headline(a.request))) for a in alignment.basis]
-        counts = Counter(term for request in requests for term in terms(request))
-        common = [w for w in words(min(requests, key=len)) if counts[stem(w)] * 2 > len(requests)]
-        parts = [word for word in dict.fromkeys(common) if word.isalpha() and word not in FILLER | {"skill"}][
-            :5
-        ]
+        parts = list(dict.fromkeys(" ".join(_topics(alignment, parameters)).split()))[:5]
     parts = [part for part in parts if part.isascii() and part.isalnum()]
     if not parts:
         work = [column.sample.name for column in alignment.shared if column.is_work]
@@ -45,6 +53,8 @@ def describe(name: str, alignment: Alignment, parameters: Parameters) -> tuple[s
     should = _requests(name, alignment, parameters)
     quoted = listed((f'"{shortened(request, 160)}"' for request in should[:2]), "or")
     use_when = f"Use for requests like {quoted}." if should else f"Use when asked to {title(name).lower()}."
+    if should and not alignment.goal and (topics := _topics(alignment, parameters)):
+        use_when = f"Use for tasks about {listed(topics)}, such as {quoted}."
     means = _means(alignment, parameters)
     description = f"{title(name)}{f' with {means}' if means else ''}. {use_when}"
     other_tools = _other_tools(alignment)
@@ -53,6 +63,19 @@ def describe(name: str, alignment: Alignment, parameters: Parameters) -> tuple[s
     triggers = Triggers(use_when, not_when, _paths(alignment), tuple(should), tuple(should_not))
     # Agent Skills descriptions may not hold tags, which is what a parameter looks like.
     return shortened(re.sub(r"[<>]", "", description), 1000), triggers
+
+
+def _topics(alignment: Alignment, parameters: Parameters) -> list[str]:
+    """The phrases that most requests share, in the order of the shortest one."""
+    requests = [re.sub(r"<\w+>", " a ", parameters.general(headline(a.request))) for a in alignment.basis]
+    counts = Counter(term for request in requests for term in terms(request))
+
+    def is_shared(word: str) -> bool:
+        plain = word.isalpha() and word.isascii() and word not in FILLER | _SAYS_NOTHING
+        return plain and counts[stem(word)] * 2 > len(requests)
+
+    runs = groupby(words(min(requests, key=len)), key=is_shared)
+    return list(dict.fromkeys(" ".join(phrase) for shared, phrase in runs if shared))[:5]
 
 
 def _means(alignment: Alignment, parameters: Parameters) -> str:
@@ -88,17 +111,24 @@ def _request(attempt: Attempt, topic: frozenset[str], alignment: Alignment, para
         return _plain(shortened(opening, 300), parameters)
     others = [terms(headline(a.request)) for a in alignment.basis if a.task != attempt.task]
     elsewhere = frozenset().union(*others)
-    action = terms(" ".join(words(alignment.goal.sample.tool)[:1]))
+    action = _action(alignment.goal)
 
     def fit(text: str) -> int:
         return 2 * len(terms(text) & action) + len(terms(text) & (topic | elsewhere))
 
-    best = max(_asking(opening, parameters), key=fit, default="")
-    if fit(best) > 1 or not others:
+    best = max(_asking(opening, parameters), key=lambda text: (fit(text), len(terms(text))), default="")
+    # "I need help with my account" opens every kind of task.
+    is_vague = not terms(best) & action and len(terms(best) - topic) < 3
+    if not is_vague and (fit(best) > 1 or not others):
         return best
     changed = next((move.position for move in attempt.tried(alignment.goal.label)), 0)
     later = [s for at, text in attempt.said[1:] if at < changed for s in _asking(text[:600], parameters)]
-    return max((text for text in later if fit(text) > 2), key=fit, default="")
+    fitting = (text for text in later if fit(text) > 2)
+    return max(fitting, key=fit, default="" if others else best)
+
+
+def _action(goal: Column) -> frozenset[str]:
+    return with_synonyms(terms(" ".join(words(goal.sample.tool.rpartition("__")[2])[:1])))
 
 
 def _asking(text: str, parameters: Parameters) -> list[str]:
@@ -128,7 +158,7 @@ def _other_requests(alignment: Alignment, parameters: Parameters) -> list[str]:
     if not alignment.goal:
         return []
     own = {column.label for column in alignment.shared}
-    verb = stem(next(iter(words(alignment.goal.sample.tool)), ""))
+    action = _action(alignment.goal)
     found: list[str] = []
     for attempt in alignment.attempts:
         done = attempt.did(alignment.goal.label)
@@ -137,7 +167,7 @@ def _other_requests(alignment: Alignment, parameters: Parameters) -> list[str]:
         for sentence in _asking(asked[0][:600], parameters) if asked else ():
             wanted = terms(sentence)
             on_other_tool = wanted & terms(" ".join(move.tool for move in after))
-            if on_other_tool and verb not in wanted and all(overlap(wanted, terms(f)) < 0.5 for f in found):
+            if on_other_tool and not action & wanted and all(overlap(wanted, terms(f)) < 0.5 for f in found):
                 found.append(sentence)
                 break
     return found[:4]

@@ -234,7 +234,8 @@ def _wrong_calls(attempt: Attempt, alignment: Alignment, goal: Column) -> str:
         gaps = (
             [k for k, v in settings.items() if other.arguments.get(k) != v] for other in peer.did(goal.label)
         )
-        differing.update(min(gaps, key=len))
+        closest: list[str] = min(gaps, key=len)
+        differing.update(closest)
     if not differing:
         return ""
     names = listed(code(f"<{name}>") for name in differing)

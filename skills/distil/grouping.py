@@ -1,7 +1,8 @@
 """Finds runs that do the same kind of task."""
 
+import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from memgate.trajectories.steps import Outcome, Run
@@ -11,17 +12,19 @@ from skills.distil.shell import Role
 from skills.distil.words import overlap, terms
 
 SMALLEST_GROUP = 3
+_CALLS = (Form.TOOL, Form.COMMAND)
 
 
 @dataclass(frozen=True, slots=True)
 class Profile:
-    """What grouping needs of a run, small enough to hold for thousands of them."""
+    """What grouping needs of a run, small enough to hold for thousands. Words are kept only as marks."""
 
     key: str
     task: str
     failed: bool
     asked: frozenset[str]
     work: frozenset[str]
+    tried: frozenset[str]
     first_change: str  # the first state-changing tool call that worked, in a run made of such calls
 
 
@@ -35,9 +38,16 @@ def profile(run: Run) -> Profile:
         key=run.info.key,
         task=run.info.task,
         failed=run.info.outcome is Outcome.FAILURE,
-        asked=terms(headline(attempts[0].request)),
-        work=frozenset(map(_kind_of_work, moves)),
+        asked=marks(terms(headline(attempts[0].request))),
+        work=marks(map(_kind_of_work, moves)),
+        tried=marks(move.label for attempt in attempts for move in attempt.moves if move.form in _CALLS),
         first_change=calls[0] if len(calls) * 2 > len(moves) else "",
+    )
+
+
+def marks(labels: Iterable[str]) -> frozenset[str]:
+    return frozenset(
+        hashlib.blake2s(label.encode(errors="replace"), digest_size=5).hexdigest() for label in labels
     )
 
 
@@ -77,6 +87,7 @@ def _usual(runs: Sequence[Profile]) -> Profile:
         failed=good[0].failed,
         asked=good[0].asked,
         work=frozenset(label for label, count in work.items() if count * 2 > len(good)),
+        tried=good[0].tried,
         first_change=Counter(run.first_change for run in good).most_common(1)[0][0],
     )
 

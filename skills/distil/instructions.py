@@ -10,14 +10,9 @@ from skills.distil.align import Alignment
 from skills.distil.attempts import headline
 from skills.distil.draft import Source
 from skills.distil.parameters import usual_arguments
-from skills.distil.words import stem, terms, words
+from skills.distil.words import stem, terms, with_synonyms, words
 
 _QUOTE_LENGTH = 1600
-_SYNONYMS = [
-    terms("update modify change edit"),
-    terms("create add new"),
-    terms("delete remove"),
-]
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +31,7 @@ def governing_passage(alignment: Alignment) -> Passage | None:
         return None
     sections = _shared_sections(alignment)
     named = terms(alignment.goal.sample.tool)
-    verbs = named.union(*(group for group in _SYNONYMS if group & named))
+    verbs = with_synonyms(named)
     wanted = verbs | terms(" ".join(usual_arguments(alignment.goal)))
     spread = Counter(term for section in sections for term in terms(section.text))
     in_headings = Counter(term for section in sections for term in terms(section.heading))

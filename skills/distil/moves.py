@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
+from memgate.intake.lessons.output import ends, reports_failure, shell_refused
 from memgate.trajectories.steps import Effect, Status, Step
 from skills.distil.draft import Source
 from skills.distil.shell import READERS, SEARCHERS, Command, Role, commands
@@ -18,12 +19,7 @@ _LOOKING_VERBS = re.compile(
     r"check|resolve|snapshot|screenshot"
 )
 _HARNESS_TOOLS = frozenset({"think", "finish", "submit", "done", "skill", "respond"})
-# A pipe hides the exit code, so the output has the last word.
-_FAILED = re.compile(
-    r"\b[1-9]\d* (?:failed|failing|errors?)\b|no tests ran|= \d+ deselected in|^ERROR: |^(?:--- )?FAIL\b|"
-    r"No module named|command not found|^Traceback \(most",
-    re.M,
-)
+_RAN_NOTHING = re.compile(r"no tests ran|= \d+ deselected in")
 _SCRATCH = re.compile(
     r"(?:^(?:debug|scratch|te?mp[_.]|patch\.)|(?:^|/)repro(?:duce)?[_.])[^/]*$|\.(?:bak|backup|orig|patch|diff)$"
 )
@@ -131,7 +127,9 @@ class MoveReader:
             yield from self._program(command, blank)
 
     def _program(self, command: Command, blank: Move) -> Iterator[Move]:
-        hidden_failure = blank.ok and command.filters and _FAILED.search(blank.output)
+        # A pipe hides the exit code, so the output has the last word.
+        output = ends(blank.output) if blank.ok and command.filters else ""
+        hidden_failure = reports_failure(output) or shell_refused(output) or _RAN_NOTHING.search(output)
         move = replace(blank, command=command, status=Status.ERROR if hidden_failure else blank.status)
         on_scratch = any(self._is_scratch(self.relative(word)) for word in command.operands)
         if command.program in ("cp", "mv", "rm", "chmod") and on_scratch:

@@ -35,6 +35,12 @@ def terms(text: str) -> frozenset[str]:
     return frozenset(stem(word) for word in words(text) if word not in FILLER)
 
 
+def with_synonyms(found: frozenset[str]) -> frozenset[str]:
+    """Adds the verbs that people say for those that tools are named with."""
+    groups = map(terms, ("update modify change edit", "create add new", "delete remove"))
+    return found.union(*(group for group in groups if group & found))
+
+
 def overlap(left: Set[str], right: Set[str]) -> float:
     return len(left & right) / len(left | right) if left or right else 0.0
 
