@@ -1,0 +1,1 @@
+"""Rules as deterministic checks: their schema, the matcher, the hook and the exports. No Django here."""

@@ -1,0 +1,129 @@
+"""Decide whether a check, as plain data, hits a command, a change of paths or a source text."""
+
+from __future__ import annotations
+
+from .commands import Invocation, changed_by, command_matches, invocations
+from .globs import path_matches
+from .imports import import_offsets
+from .sources import fragments
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from typing import Any
+
+    # Finds a code check's offsets, given the check, a grammar and a text.
+    Engine = Callable[[dict[str, Any], str, str], list[int]]
+
+SOURCE_KINDS = ("import", "code", "text")
+
+
+def flatten(check: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """The single checks inside one, each carrying the globs of the `any_of` around it."""
+    if check["kind"] != "any_of":
+        yield check
+        return
+    for inner in check["checks"]:
+        files = inner.get("files") or check.get("files", [])
+        yield from flatten(
+            {**inner, "files": files, "except": check.get("except", []) + inner.get("except", [])}
+        )
+
+
+def in_scope(check: dict[str, Any], path: str | None) -> bool:
+    """Text whose place is unknown is in scope."""
+    if path is None:
+        return True
+    files = check.get("files")
+    return (not files or path_matches(files, path)) and not path_matches(check.get("except", []), path)
+
+
+def _text_offsets(check: dict[str, Any], text: str) -> list[int]:
+    fold = str.lower if check.get("ignore_case") else str
+    needle, spared = fold(check["text"]), [fold(each) for each in check.get("unless", ())]
+    if needle not in fold(text):
+        return []
+    offsets, start = [], 0
+    for line in text.split("\n"):
+        folded = fold(line)
+        if needle in folded and not any(each in folded for each in spared):
+            offsets.append(start + min(folded.index(needle), len(line) - 1))
+        start += len(line) + 1
+    return offsets
+
+
+def source_offsets(check: dict[str, Any], text: str, path: str | None, engine: Engine) -> list[int]:
+    if check["kind"] not in SOURCE_KINDS or not in_scope(check, path):
+        return []
+    if check["kind"] == "text":
+        return _text_offsets(check, text)
+    find = import_offsets if check["kind"] == "import" else engine
+    pieces = fragments(check["language"], text, path)
+    return [start + offset for grammar, start, code in pieces for offset in find(check, grammar, code)]
+
+
+def line_at(text: str, offset: int) -> str:
+    end = text.find("\n", offset)
+    return text[text.rfind("\n", 0, offset) + 1 : end if end >= 0 else None].strip()
+
+
+def paths_hit(check: dict[str, Any], changed: list[str]) -> list[str]:
+    key = {"path": "globs", "companion": "when", "reminder": "paths"}.get(check["kind"])
+    if not key or any(path_matches(check.get("require", []), path) for path in changed):
+        return []
+    return [path for path in changed if path_matches(check.get(key, []), path) and in_scope(check, path)]
+
+
+class Action:
+    """What one tool call does. Paths are relative to the repository, or absolute under `root`."""
+
+    def __init__(self, command: str = "", cwd: str | None = None, root: str = "") -> None:
+        self.command, self.root = command, root.rstrip("/")
+        self.calls: list[Invocation] = invocations(command, cwd) if command else []
+        self.changed: list[str] = []
+        self.read: list[str] = []
+        self.edits: list[tuple[str | None, str, str]] = []  # path, text before, text after
+        for call in self.calls:
+            written = [path for path in map(self.inside, changed_by(call)) if path]
+            self.changed += written
+            if call.program in ("cat", "tee", "echo", "printf"):
+                feeder = call.source.piped_from
+                text = call.source.stdin or (feeder.stdin if feeder else "")
+                if call.program in ("echo", "printf"):
+                    text = " ".join(call.operands)
+                self.edits += [(path, "", text) for path in written]
+
+    def inside(self, path: str) -> str | None:
+        """The path as the repository names it, or None if it lies elsewhere."""
+        if self.root and (path + "/").startswith(self.root + "/"):
+            return path[len(self.root) + 1 :]
+        return None if path.startswith(("/", "../", "~")) or path[1:3] == ":/" else path
+
+
+def _runs(check: dict[str, Any], action: Action) -> bool:
+    wanted = [check] if check["kind"] == "command" else [{"argv": argv} for argv in check.get("commands", ())]
+    return any(
+        command_matches(each, call) and in_scope(check, call.cwd and (action.inside(call.cwd) or ""))
+        for each in wanted
+        for call in action.calls
+    )
+
+
+def _introduces(check: dict[str, Any], path: str | None, before: str, after: str, engine: Engine) -> bool:
+    """An edit is not to blame for violations that the file already had."""
+    found = source_offsets(check, after, path, engine)
+    return bool(found) and len(found) > len(source_offsets(check, before, path, engine) if before else [])
+
+
+def subject_hit(check: dict[str, Any], action: Action, engine: Engine) -> str | None:
+    """The command or path for which a check fires on this action, if it does."""
+    for leaf in flatten(check):
+        if leaf["kind"] in SOURCE_KINDS:
+            for path, before, after in action.edits:
+                if _introduces(leaf, path, before, after, engine):
+                    return path or ""
+        elif _runs(leaf, action):
+            return action.command
+        elif paths := paths_hit(leaf, action.changed + action.read * (leaf["kind"] == "reminder")):
+            return paths[0]
+    return None

@@ -1,0 +1,99 @@
+"""Which parts of a file a language's checks read, and the tokens in them."""
+
+from __future__ import annotations
+
+GRAMMARS = {
+    "python": "py pyi",
+    "javascript": "js jsx mjs cjs",
+    "typescript": "ts mts cts",
+    "tsx": "tsx",
+    "go": "go",
+    "rust": "rs",
+    "java": "java",
+    "ruby": "rb rake gemspec",
+}
+# TypeScript is JavaScript too, so a lesson about JavaScript holds there.
+FAMILIES = {"javascript": ("javascript", "typescript", "tsx"), "typescript": ("typescript", "tsx")}
+
+_ATTRIBUTES = r"""(?:"[^"]*"|'[^']*'|[^'"<>])*"""
+_VUE_PARTS = (
+    r"<!--.*?(?:-->|\Z)"
+    rf"|<(?P<raw>script|style|i18n|docs)\b(?P<options>{_ATTRIBUTES})>(?P<body>.*?)(?:</(?P=raw)\s*>|\Z)"
+    r"|\{\{(?P<mustache>(?:(?!\{\{).)*?)\}\}"
+    rf"|<(?P<tag>[A-Za-z][\w.:-]*)(?![\w.:-])(?P<attributes>{_ATTRIBUTES})>"
+)
+_VUE_ATTRIBUTE = r"""([^\s="']+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+)))?"""
+
+_QUOTED = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
+_C_COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
+_JS_REGEX = r"(?<=[=(,:!&|?])[ ]?/(?![/*>])(?:\\.|\[[^\]\n]*\]|[^/\\\n\[])+/"
+_LEXICON = {
+    "python": (r"#[^\n]*", r"[rbfuRBFU]{0,2}(?:\"{3}.*?\"{3}|'{3}.*?'{3}|" + _QUOTED + ")"),
+    "ruby": (
+        r"#[^\n]*|^=begin.*?(?:^=end|\Z)",
+        r"<<[~-]?['\"]?(?P<end>[A-Z_]+)\b.*?^[ \t]*(?P=end)$|" + _QUOTED,
+    ),
+    "rust": (_C_COMMENT, r"""r(?P<end>#*)".*?"(?P=end)|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'"""),
+    "java": (_C_COMMENT, r'"{3}.*?"{3}|' + _QUOTED),
+    "go": (_C_COMMENT, r"`[^`]*`|" + _QUOTED),
+    "javascript": (_C_COMMENT, rf"`(?:\\.|[^`\\])*`|{_QUOTED}|{_JS_REGEX}"),
+}
+_OPERATORS = r"\?\.(?!\d)|::|\.\.\.|[=!]==?|[<>+*/-]=|=>|->|&&|\|\||\?\?"
+
+
+def extensions(language: str) -> list[str]:
+    own = [each for name in FAMILIES.get(language, (language,)) for each in GRAMMARS.get(name, "").split()]
+    return own + ["vue"] * (language == "vue" or language in FAMILIES)
+
+
+def fragments(language: str, text: str, path: str | None) -> list[tuple[str, int, str]]:
+    """Each piece of code that a check for `language` reads: its grammar, offset and text."""
+    suffix = (path or "").rpartition(".")[2]
+    if path and suffix not in extensions(language):
+        return []
+    if language == "vue" or suffix == "vue":
+        return _vue_fragments(language, text)
+    grammar = next((name for name, suffixes in GRAMMARS.items() if suffix in suffixes.split()), language)
+    if not path and grammar == "typescript" and ("/>" in text or "</" in text):
+        grammar = "tsx"
+    return [(grammar, 0, text)]
+
+
+def _vue_fragments(language: str, text: str) -> list[tuple[str, int, str]]:
+    import re
+
+    found = []
+    for part in re.finditer(_VUE_PARTS, text, re.DOTALL):
+        if language != "vue":
+            typed = re.search(r"""lang=["']?(tsx?)""", part["options"] or "")
+            grammar = {"ts": "typescript", "tsx": "tsx"}[typed[1]] if typed else "javascript"
+            if part["raw"] == "script" and grammar in FAMILIES[language]:
+                found.append((grammar, part.start("body"), part["body"]))
+        elif part["mustache"]:
+            found.append(("typescript", part.start("mustache") - 1, f"({part['mustache']})"))
+        elif part["tag"]:
+            for attribute in re.finditer(_VUE_ATTRIBUTE, part["attributes"]):
+                name, group = attribute[1], attribute.lastindex or 1
+                if group > 1 and name.startswith(("v-", ":", "@", "#")):
+                    code = _directive_code(name, attribute[group])
+                    found.append(("typescript", part.start("attributes") + attribute.start(group) - 1, code))
+    return found
+
+
+def _directive_code(name: str, value: str) -> str:
+    """A directive's value as code that parses, each character moved by exactly one."""
+    if name.startswith(("@", "v-on:")):
+        return " " + value
+    if name == "v-for":
+        start = min((value.find(word) + 4 for word in (" in ", " of ") if word in value), default=0)
+        value = " " * start + value[start:]
+    return f"({value})"
+
+
+def tokens(grammar: str, text: str) -> list[tuple[str, int]]:
+    """Words, operators and whole string literals with their offsets. Comments are left out."""
+    import re
+
+    comment, string = _LEXICON.get(grammar, _LEXICON["javascript"])
+    scanner = re.compile(rf"(?P<comment>{comment})|{string}|[\w$]+|{_OPERATORS}|\S", re.DOTALL | re.MULTILINE)
+    return [(token[0], token.start()) for token in scanner.finditer(text) if not token["comment"]]
