@@ -5,16 +5,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from memgate.intake.lessons.corrections import Corrections
-from memgate.intake.lessons.events import Words, events
+from memgate.intake.lessons.events import events
 from memgate.intake.lessons.fixes import Fixes
 from memgate.intake.lessons.outcome import FinalChecks
 from memgate.intake.lessons.types import Citation, Extraction, Lesson
 from memgate.trajectories.steps import Outcome, RunInfo, Step
 
 __all__ = ["Citation", "Extraction", "Lesson", "extract"]
-
-# In these a harness or a model plays the user, so nobody's preferences are on record.
-UNATTENDED_FORMATS = frozenset({"swe-agent", "mini-swe-agent", "tau-bench"})
 
 
 def extract(steps: Iterable[Step], info: RunInfo) -> Extraction:
@@ -23,9 +20,7 @@ def extract(steps: Iterable[Step], info: RunInfo) -> Extraction:
     fixes = Fixes(left_out)
     corrections = Corrections(left_out, on_objection=fixes.cancel)
     checks = FinalChecks()
-    for event in events(steps):
-        if isinstance(event, Words) and event.by_person and info.format in UNATTENDED_FORMATS:
-            continue
+    for event in events(steps, info):
         corrections.see(event)
         fixes.see(event)
         checks.see(event)

@@ -9,6 +9,7 @@ from memgate.intake.lessons import speech
 from memgate.intake.lessons.events import Call, Words
 from memgate.intake.lessons.exchanges import Exchange, Swap
 from memgate.intake.lessons.types import Citation, Lesson
+from memgate.trajectories.steps import Effect
 
 _CALLS_BEFORE = 40
 _CALLS_AFTER = 8
@@ -32,9 +33,13 @@ class _Card:
     def finished(self) -> Lesson:
         if not self.swap or self.swap.old.program == self.swap.new.program:
             return self.lesson
-        old = f"ran {self.old_uses} more time(s)" if self.old_uses else "never ran again"
-        after = f"{self.swap.new.program} ran {self.new_uses} more time(s); {self.swap.old.program} {old}."
-        return replace(self.lesson, after=after)
+        uses = {self.swap.new.program: self.new_uses, self.swap.old.program: self.old_uses}
+        after = "; ".join(f"{program} {_times(count)}" for program, count in uses.items())
+        return replace(self.lesson, after=after if any(uses.values()) else "")
+
+
+def _times(count: int) -> str:
+    return {0: "never again", 1: "once more"}.get(count, f"{count} more times")
 
 
 class Corrections:
@@ -46,13 +51,13 @@ class Corrections:
         self._open: Exchange | None = None
         self._turns = 0
         self._agent_acted = False
+        self._in_workspace = False
 
     def see(self, event: Words | Call) -> None:
         if isinstance(event, Words) and event.by_person:
             self._close()
-            self._open = Exchange(
-                event, tuple(self._recent), opens_run=not (self._agent_acted or event.rejects)
-            )
+            opens_run = not (self._agent_acted or event.rejects)
+            self._open = Exchange(event, tuple(self._recent), opens_run, self._in_workspace)
             self._recent.clear()
             self._turns += 1
             if self._open.objects:
@@ -60,10 +65,13 @@ class Corrections:
             return
         self._agent_acted = True
         if isinstance(event, Words):
-            if self._open and not self._open.reply:
+            # An agent often looks first, and concedes in its second message.
+            concedes = speech.concession(event.text) is not None
+            if self._open and (not self._open.reply or (concedes and self._open.conceded is None)):
                 self._open.reply = event
             return
         self._recent.append(event)
+        self._in_workspace |= event.effect in (Effect.SHELL, Effect.EDIT, Effect.READ, Effect.SEARCH)
         if self._open and len(self._open.after) == _CALLS_AFTER:
             self._close()
         if self._open:
@@ -118,12 +126,14 @@ class Corrections:
             if swap and card.swap and card.swap.new.head == swap.old.head:
                 self._drop(card)
         earlier = self._about(topic, exchange)
-        if earlier and lesson.needs_wording and lesson.kind != "fact":
+        if earlier and lesson.needs_wording and not (lesson.kind == "fact" and earlier.lesson.needs_wording):
             earlier.join(lesson.steps[0])
             earlier.turn = self._turns
             return
-        # Two worded rules about one subject may both hold; two facts, or a quotation and its sentence, are one.
-        if earlier and (earlier.lesson.needs_wording or earlier.lesson.kind == lesson.kind == "fact"):
+        # Two rules about one subject may both hold, so only a quotation or something overruled gives way.
+        if earlier and (
+            earlier.lesson.needs_wording or speech.overrules(exchange.typed, earlier.lesson.text)
+        ):
             self._cards.remove(earlier)
             said_before = (
                 replace(step, summary="said earlier")

@@ -8,12 +8,17 @@ from typing import Any
 from memgate.intake.lessons import output
 from memgate.intake.lessons.commands import Invocation, invocations
 from memgate.intake.lessons.types import Citation
-from memgate.trajectories.steps import Effect, Kind, Status, Step
+from memgate.trajectories.steps import Effect, Kind, RunInfo, Status, Step
 
 _OPEN_CALLS = 128
 _PERSON_CHARACTERS = 12_000
 _CHARACTERS = 2_000
+_UNATTENDED_FORMATS = frozenset({"swe-agent", "mini-swe-agent", "tau-bench"})
 _SERVED = re.compile(r"<memgate-memories\b.*?(</memgate-memories>|\Z)", re.S)
+_HARNESS_SLIP = re.compile(r"<tool_use_error>|Sibling tool call|InputValidationError|Command timed out")
+_WRITES = re.compile(
+    r"\b(sed|perl) -\w*i|\b(cat|echo|printf)\b[^|&;\n]*[^2]> *(?!/tmp|/dev|&)[^\s&]|\bgit apply|\bapply_patch"
+)
 _WRITTEN_FIELDS = ("new_string", "newText", "new_str", "content", "file_text", "input", "patch")
 _TEST_FILE = re.compile(
     r"(^|/)(tests?|__tests__|spec|testdata)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$|\.snap$"
@@ -56,6 +61,7 @@ class Call:
     rejected: bool = False
     failed: bool = False
     errors: tuple[str, ...] = ()
+    inconclusive: bool = False  # a check that ran no test, or whose result a pipe cut off
 
     @property
     def worked(self) -> bool:
@@ -63,11 +69,13 @@ class Call:
 
     @property
     def edits(self) -> bool:
-        return self.effect is Effect.EDIT and self.worked
+        return self.worked and (self.effect is Effect.EDIT or bool(_WRITES.search(self.command)))
 
     @property
     def edits_only_tests(self) -> bool:
-        return bool(self.paths) and all(_TEST_FILE.search(path) for path in self.paths)
+        named = (word for run in self.runs for word in run.words[1:] if re.fullmatch(r"[\w./-]+\.\w+", word))
+        paths = [*self.paths, *named, *re.findall(r"> *([\w./-]+\.\w+)", self.command.partition("\n")[0])]
+        return bool(paths) and all(_TEST_FILE.search(path) for path in paths)
 
     def cite(self, summary: str = "") -> Citation:
         state = "rejected" if self.rejected else "failed" if self.failed else "ran, no error"
@@ -83,7 +91,7 @@ def without_served(text: str) -> str:
     return _SERVED.sub("", text)
 
 
-def events(steps: Iterable[Step]) -> Iterator[Words | Call]:
+def events(steps: Iterable[Step], info: RunInfo) -> Iterator[Words | Call]:
     calls: dict[str, Call] = {}
     for step in steps:
         if step.kind is Kind.CALL:
@@ -96,7 +104,7 @@ def events(steps: Iterable[Step]) -> Iterator[Words | Call]:
         elif step.kind in (Kind.HUMAN, Kind.AGENT) and (text := without_served(step.text).strip()):
             if step.kind is Kind.AGENT:
                 yield Words(step.key, step.line, text[:_CHARACTERS], by_person=False)
-            elif not step.subagent:
+            elif _is_a_persons(step, info):
                 call = calls.get(step.answers)
                 yield Words(
                     step.key,
@@ -105,6 +113,12 @@ def events(steps: Iterable[Step]) -> Iterator[Words | Call]:
                     True,
                     call and replace(call, rejected=True),
                 )
+
+
+def _is_a_persons(turn: Step, info: RunInfo) -> bool:
+    """In a benchmark a harness or a model plays the user, so nobody's preferences are on record."""
+    scripted = info.format in _UNATTENDED_FORMATS or (info.format == "atif" and len(turn.text) > _CHARACTERS)
+    return not (scripted or turn.subagent)
 
 
 def _polled(step: Step, calls: dict[str, Call]) -> Call | None:
@@ -147,15 +161,16 @@ def _finished(call: Call, result: Step) -> Call | None:
     if result.status is Status.REJECTED:
         return replace(call, rejected=True)
     failed = result.status is Status.ERROR or bool(result.exit_code)
-    if not call.runs:
+    if not call.runs or (failed and _HARNESS_SLIP.search(result.text[:200])):
         return replace(call, failed=failed)
     if call.tool == "exec_command" and result.status is None:
         return None  # still running
     text = without_served(output.ends(result.text))
     if any(run.check for run in call.runs):
         # Behind a pipe the exit code is the last program's, so only the output can tell.
-        never_ran = "|" in call.command and not output.reports_pass(text) and output.MISSING.search(text)
-        failed = failed or bool(never_ran) or output.reports_failure(text)
+        unconfirmed = "|" in call.command and not output.reports_pass(text)
+        failed = failed or output.reports_failure(text) or bool(unconfirmed and output.MISSING.search(text))
+        call = replace(call, inconclusive=output.ran_nothing(text) or (unconfirmed and not failed))
     if failed or output.shell_refused(text):
         return replace(call, failed=True, errors=output.error_lines(text))
     return None if text.startswith("Command running in background") else call

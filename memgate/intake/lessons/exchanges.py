@@ -5,20 +5,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from memgate.intake.lessons import speech, wording
-from memgate.intake.lessons.commands import Invocation
+from memgate.intake.lessons.commands import Invocation, invocations
+from memgate.intake.lessons.cues import Cue
 from memgate.intake.lessons.events import Call, Words
-from memgate.intake.lessons.speech import Cue, Sentence
-from memgate.intake.lessons.types import Citation, Lesson, LessonKind
+from memgate.intake.lessons.speech import Sentence
+from memgate.intake.lessons.types import Citation, Lesson, LessonKind, Source
+from memgate.trajectories.steps import Effect
 
 _WEIGHTS = {
     Cue.STANDING: 3,
     Cue.CONTRAST: 2,
     Cue.FORBIDS: 2,
     Cue.FACT: 2,
-    Cue.DISPUTES: 2,
+    Cue.DISPUTES: 1,
     Cue.NORM: 1,
     Cue.USE: 1,
     Cue.CHALLENGES: 1,
+    Cue.HEDGES: -1,
 }
 _ENOUGH = 2
 _BRIEF_CHARACTERS = 700  # past this a turn is a task's brief, and only what it calls standing counts
@@ -38,6 +41,7 @@ class Exchange:
     turn: Words
     before: tuple[Call, ...]  # the agent's last calls since the turn before
     opens_run: bool
+    in_workspace: bool  # the agent has used a shell or files in this run
     reply: Words | None = None
     after: list[Call] = field(default_factory=list)
     sentences: list[Sentence] = field(init=False)
@@ -80,19 +84,14 @@ class Exchange:
 
     def lessons(self) -> Iterator[Lesson]:
         chinese = speech.is_chinese(self.typed)
-        worded = [
-            (sentence, text)
-            for sentence in self._telling()
-            if not sentence.asks or Cue.STANDING in sentence.cues
-            if (text := wording.own_words(sentence.text))
-        ]
+        worded = self._worded()
         if swap := self.swap():
             text = wording.replacement(swap.old, swap.new, chinese=chinese)
             how = f"template ({'rejected' if swap.tried.rejected else 'corrected'} command → replacement)"
             yield self._lesson(text, how, "preference", swap.tried.cite(), swap.worked.cite())
             programs = {swap.old.program, swap.new.program}
             worded = [pair for pair in worded if not any(name in pair[0].text.lower() for name in programs)]
-        elif unrun := self._unrun_check():
+        elif not worded and (unrun := self._unrun_check()):
             text = wording.unrun_check(unrun[0], chinese=chinese)
             how = "template (a person reported a failing check that the agent had not run)"
             yield self._lesson(text, how, "lesson", unrun[1].cite("the agent then ran it"))
@@ -105,31 +104,55 @@ class Exchange:
         """The sentences that may hold beyond today's task."""
         if len(self.typed) > _REPORT_CHARACTERS:
             return []
-        if self.opens_run or len(self.typed) > _BRIEF_CHARACTERS:
-            return [s for s in self.sentences if Cue.STANDING in s.cues and not s.one_off]
-        disputed = any(Cue.DISPUTES in sentence.cues for sentence in self.sentences)
-        pushback = bool(self.rejected) + (self.conceded is not None)
+        lasting = [sentence for sentence in self.sentences if not sentence.one_off]
+        # Someone who is being served, not working on a repository, mostly says what they want today.
+        served = any(call.effect is Effect.OTHER for call in self.before) and not self.in_workspace
+        disputed = any(sentence.cues & {Cue.DISPUTES, Cue.DEMURS} for sentence in self.sentences)
+        if self.opens_run or len(self.typed) > _BRIEF_CHARACTERS or (served and not disputed):
+            return [sentence for sentence in lasting if Cue.STANDING in sentence.cues]
+        pushback = disputed + bool(self.rejected) + (self.conceded is not None)
         return [
-            s
-            for s in self.sentences
-            if s.cues and not s.one_off and _weight(s, disputed) + pushback >= _ENOUGH
+            sentence
+            for sentence in lasting
+            if _weight(sentence) + pushback >= _ENOUGH and (_weight(sentence) or not sentence.asks)
         ]
 
-    def _from_reply_or_quotation(self) -> Iterator[Lesson]:
+    def _worded(self) -> list[tuple[Sentence, str]]:
+        """Telling sentences that stand alone. One that completes the sentence before it stays with it."""
+        worded: list[tuple[Sentence, str]] = []
+        previous = None
         telling = self._telling()
-        ran = (
-            call.command for call in reversed(self.before) if call.command and call.command in self.turn.text
-        )
-        stated = self.conceded and wording.general_statement(self.conceded, next(ran, ""))
+        for sentence in self.sentences:
+            text = None
+            completes = previous is not None and _completes(previous, sentence)
+            if completes or (sentence in telling and _weight(sentence) > sentence.asks):
+                text = wording.own_words(sentence.text)
+            elif sentence in telling and Cue.DEMURS in sentence.cues:
+                text = wording.own_words(sentence.text) if wording.states(sentence.text) else None
+            if text and completes:
+                first, so_far = worded.pop()
+                worded.append((first, so_far + ("" if speech.is_chinese(text) else " ") + text))
+            elif text:
+                worded.append((sentence, text))
+            previous = sentence if text else previous if sentence.asks else None
+        return worded
+
+    def _from_reply_or_quotation(self) -> Iterator[Lesson]:
+        if self.opens_run:
+            return
+        pasted = (run for line in self.turn.text.split("\n")[:5] for run in invocations(line) if run.check)
+        stated = self.conceded and wording.general_statement(self.conceded, str(next(pasted, "")))
+        telling = self._telling()
         if stated and self.reply and not any(sentence.one_off for sentence in self.sentences):
             how = "the agent's restatement of the correction"
             yield self._lesson(stated[1], how, "fact", self.reply.cite("the agent agreed", stated[0]))
-        elif telling and len(speech.topic(self.typed)) >= (
-            1 if self.rejected and Cue.USE in telling[0].cues else 3
-        ):
-            best = max(telling, key=lambda sentence: _weight(sentence, False))
-            quotation = self.typed if len(self.typed) <= 400 else best.text[:1_000]
-            yield self._lesson(quotation, "quotation", _kind(best), sentence=best, needs_wording=True)
+        elif telling:
+            best = max(telling, key=_weight)
+            terse = bool(best.cues & {Cue.USE, Cue.STANDING, Cue.CONTRAST, Cue.FORBIDS})
+            enough_said = len(speech.topic(self.typed)) >= (1 if terse else 3)
+            if enough_said and (_weight(best) or (self.rejected and len(speech.topic(self.typed)) > 4)):
+                quotation = self.typed if len(self.typed) <= 400 else best.text[:1_000]
+                yield self._lesson(quotation, "quotation", _kind(best), sentence=best, needs_wording=True)
 
     def _unrun_check(self) -> tuple[Invocation, Call] | None:
         if self.opens_run or not speech.reports_failure(self.turn.text) or not self.before:
@@ -158,24 +181,36 @@ class Exchange:
         if self.reply and self.conceded is not None and not cited:
             steps.append(self.reply.cite("the agent agreed", self.reply.text[:400]))
         position = self.sentences.index(sentence) if sentence and not needs_wording else 0
-        key = f"{self.turn.key}#{position}"
+        source: Source = "preference" if standing else "correction"
+        paths = () if needs_wording else wording.paths(text)
         return Lesson(
-            key, text, kind, "preference" if standing else "correction", how, tuple(steps), needs_wording
+            f"{self.turn.key}#{position}", text, kind, source, how, tuple(steps), needs_wording, paths
         )
 
 
-def _weight(sentence: Sentence, disputed: bool) -> int:
-    cues = sentence.cues
-    if sentence.asks:
-        # A question proposes; it lays nothing down.
-        return 2 if Cue.STANDING in cues and re.match(r"(?i)\W*(can|could|would) you", sentence.text) else 1
-    return sum(_WEIGHTS[cue] for cue in cues) + disputed
+def _weight(sentence: Sentence) -> int:
+    weight = max(sum(_WEIGHTS.get(cue, 0) for cue in sentence.cues), 0)
+    polite_rule = Cue.STANDING in sentence.cues and re.match(r"(?i)\W*(can|could|would) you", sentence.text)
+    # Any other question proposes; it lays nothing down.
+    return min(weight, 1) if sentence.asks and not polite_rule else weight
+
+
+def _completes(first: Sentence, second: Sentence) -> bool:
+    """A ban and what to do instead, or two halves of one fact."""
+    if second.asks or second.one_off or re.match(r"[-*•]|\d+[.)]", second.text):
+        return False
+    bans = Cue.FORBIDS in first.cues or re.search(r"(?i)\bnever\b", first.text)
+    offers = second.cues & {Cue.USE, Cue.NORM} or re.search(r"(?i)\binstead\W*$", second.text)
+    return bool(bans and offers and Cue.STANDING not in second.cues) or Cue.FACT in first.cues & second.cues
 
 
 def _kind(sentence: Sentence) -> LessonKind:
     if re.search(r"(?i)\b(decided|agreed)\b|决定", sentence.text):
         return "decision"
-    return "fact" if sentence.cues <= {Cue.FACT, Cue.DISPUTES} else "preference"
+    orders = {Cue.STANDING, Cue.FORBIDS}
+    if Cue.FACT not in sentence.cues:
+        orders |= {Cue.USE, Cue.NORM, Cue.CONTRAST, Cue.CHALLENGES}
+    return "preference" if sentence.cues & orders else "fact"
 
 
 def _replaces(old: Invocation, new: Invocation, named: set[str], *, rejected: bool) -> bool:

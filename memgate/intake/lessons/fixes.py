@@ -69,6 +69,8 @@ class Fixes:
 
     def _record(self, remedy: Remedy, failure: Failure, retry: Call) -> None:
         steps = [failure.call.cite_error(remedy.error), failure.call.cite(), *remedy.cited]
+        if said := failure.explanation:
+            steps.insert(2, said.cite("the agent's reading of it", said.text[:400]))
         steps.append(retry.cite("" if retry.worked else "got past that error"))
         if remedy.name in self._found:
             lesson, remedy = self._found[remedy.name]

@@ -23,7 +23,7 @@ class FinalChecks:
             self._passed.clear()
             self._bent_tests = event.edits_only_tests and (self._failing_tests or self._bent_tests)
             self._failing_tests = False
-        elif not event.rejected:
+        if isinstance(event, Call) and not (event.rejected or event.inconclusive):
             kinds = [run.check for run in event.runs if run.check]
             # In a chain that failed, which link broke is not known; blame the last.
             for kind in kinds[-1:] if event.failed else kinds:

@@ -17,13 +17,16 @@ _PASSED_SUMMARY = re.compile(
     r"|All checks passed|no issues found|BUILD SUCCESS|^# pass [1-9]",
     re.M,
 )
+_NOTHING_RAN = re.compile(
+    r"no tests (ran|found|to run)|= \d+ deselected in|Ran 0 tests|file or directory not found", re.I
+)
 _SHELL_REFUSAL = re.compile(
     r"^(\S*sh|\(eval\))(: line \d+|:\s?\d+)?: .*(command not found|no matches found|: not found)", re.M
 )
 MISSING = re.compile(
     r"no such file or directory|command not found|: not found|is not recognized as|no module named \S+"
     r"|cannot find (module|package) \S+|could not find \S+|connection refused|ECONNREFUSED|ENOENT"
-    r"|missing go\.sum entry|no such table|does not exist|not installed|not trusted|未找到命令|不是内部或外部命令",
+    r"|missing script|no configuration file|missing go\.sum entry|no such table|does not exist|not installed|not trusted|未找到命令|不是内部或外部命令",
     re.I,
 )
 BLOCKED = re.compile(
@@ -54,6 +57,12 @@ def reports_pass(output: str) -> bool:
     return bool(_PASSED_SUMMARY.search(output))
 
 
+def ran_nothing(output: str) -> bool:
+    return bool(_NOTHING_RAN.search(output)) and not re.search(
+        r"\b[1-9]\d* (passed|failed)|(?m:^ok\s)", output
+    )
+
+
 def shell_refused(output: str) -> bool:
     return bool(_SHELL_REFUSAL.search(output))
 
@@ -68,7 +77,11 @@ def error_lines(output: str) -> tuple[str, ...]:
 
 def gist(line: str) -> str:
     """An error line without the location and addresses that differ on every run."""
-    line = re.sub(r"^(\[\S+\] |E\s+|npm (ERR!|error) |\S+: line \d+: |\S+?:\d+(:\d+)?: )+", "", line)
+    line = re.sub(
+        r"^(\[\S+\] |E\s+|npm (ERR!|error) |\S+: line \d+: |\S*/python[\d.]*: |(ba|z)?sh(:\d+)?: |\S+?:\d+(:\d+)?: )+",
+        "",
+        line,
+    )
     if len(line) <= 110:
         return line.rstrip(".")
     cause = BLOCKED.search(line) or MISSING.search(line)

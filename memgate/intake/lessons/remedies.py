@@ -148,8 +148,8 @@ def _program(retry: Retry) -> Remedy | None:
     )
     if (
         not (wrapped or renamed or same_check)
-        or _PREPARES.search(new.head)
-        and not _PREPARES.search(old.head)
+        or (_PREPARES.search(new.head)
+        and not _PREPARES.search(old.head))
     ):
         return None
     before, after = (old.words[0], new.words[0]) if renamed else (old.head, new.head)
@@ -187,7 +187,9 @@ def _folder(retry: Retry) -> Remedy | None:
         or retry.old.program == "git"
     ):
         return None
-    error = retry.failure.cause
+    error = retry.failure.line(output.MISSING)
+    if not error:
+        return None
     text = f"Run `{retry.old.head}` from `{folder}`; elsewhere it fails with “{output.gist(error)}”."
     return Remedy(f"in {folder} {retry.old.program}", text, "working folder", error, (f"cd {folder}",))
 
@@ -196,6 +198,13 @@ def _prerequisite(retry: Retry) -> Remedy | None:
     missing = retry.failure.line(output.MISSING)
     error = missing or retry.failure.cause
     if not (retry.repeats and retry.got_past(error)) or retry.old.only_looks or retry.failure.edits:
+        return None
+    same_attempt = retry.old.words == retry.new.words or bool(retry.old.check)
+    if (
+        not same_attempt
+        or retry.old.env != retry.new.env
+        or retry.call.escalated != retry.failure.call.escalated
+    ):
         return None
     earlier = [(call, run) for call in retry.failure.between if call.worked for run in call.runs]
     earlier += [(retry.call, run) for run in retry.call.runs[: retry.call.runs.index(retry.new)]]
@@ -245,7 +254,7 @@ def _lint_rule(retry: Retry) -> Remedy | None:
     )
     for line in retry.failure.call.errors if edits else ():
         found = next(filter(None, (pattern.search(line) for pattern in _DIAGNOSTICS)), None)
-        if found and not _SLIP.search(found["rule"]) and not _SLIP.search(found["message"]):
+        if found and not _SLIP.search(found["rule"]) and _is_a_rule(found["message"]):
             message = re.split(r": (?:sig: )?func ", found["message"])[0].rstrip(".")
             text = f"`{retry.old.head}` enforces the `{found['rule']}` rule: {message}."
             return Remedy(
@@ -258,6 +267,10 @@ def _lint_rule(retry: Retry) -> Remedy | None:
                 edits,
             )
     return None
+
+
+def _is_a_rule(message: str) -> bool:
+    return len(message.split()) >= 4 and not _SLIP.search(message)
 
 
 def _explained(retry: Retry) -> Remedy | None:

@@ -4,57 +4,65 @@ import re
 
 from memgate.intake.lessons import speech
 from memgate.intake.lessons.commands import Invocation
+from memgate.intake.lessons.cues import any_of
 
 _FILLER = re.compile(
-    r"^(?:([-*•]|\d+[.)])\s+|(?:(no|nope|wrong|wait|stop|again|remember|note|look|well|yes|yeah|great|thanks|right|good)\s*[,.!:—-]+"
-    r"|(ok(ay)?|alright|oh|ah|hm+|ugh|hey|dude|omf?g|actually|also|and|but|so|please|pls|just|btw|fyi|by the way|one more( thing)?"
-    r"|from now on|going forward|in (the )?future|next time|for future reference|as a rule|remember (to|that)|note that"
-    r"|keep in mind( that)?|heads up|(as|like) i said|i (already |just )?(told|asked) you( before)?( to| that)?)\b[,.!:]*)\s*"
-    r"|(不对|不是|错了|不|好的?|对了|等等|另外|还有|注意|记住)[，,：:！!。]\s*|请|以后|今后|下次|记住|记得|我说过了?[，,]?)+",
+    r"^(?:([-*•]|\d+[.)])\s+"
+    r"|(?:(no+|nope|wrong|wait|stop|again|remember|note|look|well|yes|yeah|great|thanks|right|good|important)"
+    r"\s*[,.!:—-]+|(ok(ay)?|alright|oh|ah|hm+|ugh|hey|dude|omf?g|actually|also|and|but|so|please|pls|just"
+    r"|btw|fyi|by the way|one more( thing)?(?=[,:])|from now on|going forward|in (the )?future|next time"
+    r"|for future reference|as a rule|remember (to|that)|note that|keep in mind( that)?|heads up"
+    r"|(as|like) i said|i (already |just )?(told|asked) you( before)?( to| that)?)(?![\w-])[,.!:]*)\s*"
+    r"|(不对|不是|错了|不|好的?|对了|等等|另外|还有|注意|记住)[，,：:！!。]\s*"
+    r"|请(?!求)|以后|今后|下次|记住|记得|其实|我说过了?[，,]?)+",
     re.I,
 )
-_DISPUTE = re.compile(r"^.*\b(not (correct|right|true)|incorrect|wrong)\s*[,:;—-]+\s*", re.I)
-_TAIL = re.compile(
-    r"[, ]+(please|pls|thanks|thank you|ok(ay)?|from now on|going forward|next time|again)\W*$|[吧啊呀哦哈]+\W*$",
-    re.I,
+_DISPUTE = re.compile(
+    r"^.*\b(not (correct|right|true|how \w+ \w+( it| things)?( here)?)|incorrect|wrong)\s*[,:;—-]+\s*", re.I
+)
+_TAIL = any_of(
+    r"[, ]+(please|pls|thanks|thank you|ok(ay)?|from now on|going forward|next time|again)\W*$",
+    r"[吧啊呀哦哈]+\W*$",
 )
 _SWEARING = re.compile(r"\b(fuck(ing|in)|freaking|damn|goddamn|bloody) ", re.I)
-_OPENING = r"(^|(?<=, ))"
 _REWRITES = tuple(
-    (re.compile(_OPENING + pattern, re.I), replacement)
+    (re.compile(r"(^|(?<=, ))" + pattern, re.I), replacement)
     for pattern, replacement in (
         (r"(we|you) (should|must)( not|n['’]?t) ", "do not "),
         (r"(we|you) (should|must|need to|have to) (?!have\b|be\b)", ""),
         (r"(i|we) (do not|don['’]?t) want (you |us )?to ", "do not "),
-        (r"(i|we) (do not|don['’]?t) (want|like) ", "avoid "),
+        (r"(i|we) (do not|don['’]?t) (want|like) (any )?", "avoid "),
         (r"(i|we)(['’]d| would) (like|prefer) to (see|have) ", "use "),
         (r"(i|we)(['’]d like| would like| want|['’]d prefer| prefer) (you |us )?to ", ""),
-        (r"(i|we)(['’]d| would)? (generally |usually )?prefer (?!if|that|it)", "prefer "),
+        (r"(i|we)(['’]d| would)? (generally |usually |strongly )?prefer (?!if|that|it)", "prefer "),
         (r"(let['’]?s|(can|could|would) (you|we)( please)?) ", ""),
         (r"(not to|don['’]?t(?! forget)) ", "do not "),
         (r"don['’]?t forget to ", ""),
     )
 )
-_POINTER = r"(it|them|they|this|that|these|those)"
-# A pointer word with nothing before it to point at, or talk about this very conversation.
-_DANGLES = re.compile(
-    rf"^(\S+ ){{0,3}}{_POINTER}\b(?! (repo|repository|project|codebase|team|machine)\b)"
-    r"|\b(this|these|those)\b(?! (repo|repository|project|codebase|team|machine)\b)|\b(like|do|of|for|with) that\b"
-    r"|\b(here|above|below|earlier|the (first|second|last|other|same|old|new) (one|part|way|option)|as is)\b"
-    r"|\bi\b|\b(you|we) (just|did|were|made|wrote|added|forgot|missed|broke|keep|should have|didn)|\[REDACTED|\b(shit|wtf|fuck)"
-    r"|^(它|这|那)(?!个?(项目|仓库))|这样|那样|这里|那里|那个|这个(?!项目|仓库)|上面|刚才|你(又|忘|漏)",
-    re.I,
+_NOT_THE_PROJECT = r"\b(?! (repo|repository|project|codebase|monorepo|team|machine)\b)"
+# A pointer with nothing to point at, a story about this very conversation, or a sentence with no subject.
+_DANGLES = any_of(
+    rf"^(\S+ ){{0,3}}(it|them|they|that){_NOT_THE_PROJECT}|\b(this|these|those){_NOT_THE_PROJECT}",
+    r"\b(like|do|of|for|with) that\b|\b(above|below|earlier|as is)\b|^(\S+ ){0,3}here\b",
+    r"\bthe (first|second|last|other|same|old|new) (one|part|way|option)\b",
+    r"\b(i|my|me)\b|\b(was|were|had|happened)\b|^(should|must|needs?|is|are|which|because)\b",
+    r"\b(you|we) (just|did|made|wrote|added|forgot|missed|broke|keep|should have|didn)",
+    r"\[REDACTED|/(home|Users)/|\b(shit|wtf|fuck)",
+    r"^[它这那](?!个?(项目|仓库))|[这那][样里]|那个|这个(?!项目|仓库)|上面|刚才|你[又忘漏]",
 )
-_GENERAL = re.compile(
-    r"\b(should|must|only|unless|requires?|needs?|never|always|(does|do|is|are|can)(n['’]t| not)|cannot|expects?"
-    r"|deprecated|no longer)\b|必须|需要|只能|不支持|应该",
-    re.I,
+_GENERAL = any_of(
+    r"\b(should|must|only|unless|requires?|needs?|never|always|(does|do|is|are|can)(n['’]t| not))\b",
+    r"\b(cannot|expects?|deprecated|no longer)\b|必须|需要|只能|不支持|应该",
 )
-_NARRATES = re.compile(
-    r"\b(let me|let['’]s|i|we|my|now|still|probably|might|maybe|seems?|likely)\b|让我|我|可能|现在", re.I
+_NARRATES = any_of(r"\b(let me|let['’]s|i|we|my|now|still|probably|might|maybe|seems?|likely)\b|我|可能|现在")
+_CAUSE = any_of(
+    r"^.{0,30}?\b(issue|problem|cause|reason|error) (here )?(is|was)( that|:)? ",
+    r"^(问题|原因)(是|在于)[：:]?",
 )
-_CAUSE = re.compile(
-    r"^.{0,30}?\b(issue|problem|cause|reason|error) (here )?(is|was)( that|:)? |^(问题|原因)(是|在于)[：:]?",
+_SCOPE = re.compile(
+    r"\b(?:for (?:every|all|each) \w+|^anything|^everything|^code|^files|^tests) (?:in|under) "
+    r"`?(\w[\w.-]*/[\w./*-]*)|^(?:in|under|inside) `?(\w[\w.-]*/[\w./*-]*)",
     re.I,
 )
 _PURPOSES = (
@@ -69,6 +77,8 @@ _PURPOSES = (
 
 def own_words(said: str) -> str | None:
     """A person's sentence without its conversational wrapping, if what is left stands alone."""
+    said = re.sub(r"^\((.*)\)\W*$", r"\1", said.replace("**", ""))
+    said = re.sub(r"(?i)(?<=[\w`]) (?=(i|we)['’]d (like|prefer) )", ", ", said)
     text = _SWEARING.sub("", _TAIL.sub("", _FILLER.sub("", _DISPUTE.sub("", said))))
     polite = re.match(r"(?i)(can|could|would) (you|we)\b", text)
     for pattern, replacement in _REWRITES:
@@ -79,6 +89,20 @@ def own_words(said: str) -> str | None:
     if not 3 <= words <= 45 or _DANGLES.search(bare) or re.search(r"[?？]|[:：]$", bare):
         return None
     return _sentence(text)
+
+
+def states(said: str) -> bool:
+    """Whether a sentence says how things are, rather than what to do next."""
+    return bool(re.search(r"\b(is|are|lives?|uses?|runs|returns|comes|goes|has|means)\b|[是在]", said))
+
+
+def paths(text: str) -> tuple[str, ...]:
+    """Where a rule says that it applies, as in "for every test in api/". A mere mention does not narrow it."""
+    scope = _SCOPE.search(text)
+    if not scope:
+        return ()
+    path = (scope[1] or scope[2]).rstrip("./")
+    return (path,) if re.search(r"\.\w+$|\*", path) else (f"{path}/**",)
 
 
 def general_statement(message: str, command: str = "") -> tuple[str, str] | None:

@@ -82,7 +82,7 @@ def _separated(body: str) -> Iterator[Entry]:
 def _task_groups(body: str, skipped: Counter[str]) -> Iterator[Entry]:
     for entry in entries(blocks.parse(body), skipped):
         listed = entry.headings and _CODEX_BOOKKEEPING.fullmatch(entry.headings[-1])
-        if listed or re.match(r"(scope|applies_to):", entry.words):
+        if listed or re.match(r"(scope|applies_to|task|task_outcome):", entry.words):
             skipped["bookkeeping"] += 1
         else:
             yield replace(entry, words=re.sub(r"\s?\[Task \d+\]", "", entry.words))

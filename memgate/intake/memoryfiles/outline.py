@@ -11,21 +11,23 @@ _WHOLE_CHARACTERS = 1_200  # past this, a reviewer is better served by the parts
 _COLON = (":", "：")
 # A heading or lead-in like these changes what the lines under it mean.
 _GOVERNS = re.compile(
-    r"^\W*(when|whenever|before|after|if|for|while|during|unless|only|in|on)\b"
-    r"|\b(never|don['’]?ts?|do not|must not|not to|avoid|forbidden|prohibited|banned|anti-?patterns?|deprecated"
-    r"|bad|wrong|mistakes|only)\b|❌|[时前后][:：]?$|^(当|如果|若)|禁止|不要|不得|避免|严禁|反模式|错误(做法|示例)",
+    r"^\W*(when|whenever|before|after|if|for(?! example)|while|during|unless|in(?! particular)|on)\b"
+    r"|\b(never|don['’]?ts?|do not|must not|not to|avoid|forbidden|prohibited|banned"
+    r"|anti-?patterns?|deprecated|bad|wrong|mistakes|only)\b|❌"
+    r"|[时前后][:：]?$|^(当|如果|若)|禁止|不要|不得|避免|严禁|反模式|错误(做法|示例)",
     re.I,
 )
 _GENERIC = re.compile(
     r"\W*((general|important|key|core|project|other|development|coding|critical|my) )*"
     r"(rules?|notes?|guidelines?|instructions?|conventions?|overview|lessons( learned)?|learnings|memory|misc"
-    r"|tips|details|summary|start here|reusable knowledge|user preferences|[\w.-]+\.mdc?|\d{4}-\d\d-\d\d"
+    r"|tips|details|summary|other|start here|reusable knowledge|user preferences"
+    r"|[\w.-]+\.mdc?|\d{4}-\d\d-\d\d"
     r"|规则|规范|约定|注意事项|教训|其他|概述|说明)\W*",
     re.I,
 )
 _REFERS_BACK = re.compile(
     r"\W*(it|its|they|them|this|these|those|that|here|otherwise|instead|then|also)\b"
-    r"|(\S+ ){1,3}(it|them|these|here)\b|(它|这|该|此|其|否则|上述)",
+    r"|(\S+ ){1,3}(it|them|these|those|here)\b|(它|这|该|此|其|否则|上述)",
     re.I,
 )
 _CONTINUES = re.compile(
@@ -34,6 +36,7 @@ _CONTINUES = re.compile(
     r"|(otherwise|that way|this (ensures|means|keeps|avoids|prevents|way))\b|否则|这样",
     re.I,
 )
+_POINTS_BACK = re.compile(r"(\S+ ){0,3}(them|those)\b|(it|they|that|this is)\b|.{0,8}这[个些三两几]", re.I)
 _STORY_LABEL = re.compile(
     r"(problem|symptom|mistake|issue|situation|root cause|cause|solution|fix|lesson|learning|rule|why|context"
     r"|decision|问题|现象|原因|解决\w*|教训)\s*[:：]",
@@ -66,7 +69,8 @@ class Entry:
 
     def standalone(self) -> str:
         named = [heading for heading in self.headings if not _GENERIC.fullmatch(heading)]
-        context = [heading for heading in named if _GOVERNS.search(heading)]
+        # A heading that names code or a path says where its lines apply.
+        context = [heading for heading in named if _GOVERNS.search(heading) or "`" in heading]
         opening = self.lead or self.words.split("\n")[0]
         weak = self.partial or _is_fragment(self.words) or _REFERS_BACK.match(self.words)
         lead = self.lead if weak or _GOVERNS.search(self.lead) or _is_unfinished(self.lead) else ""
@@ -132,7 +136,8 @@ def _groups(body: list[Block]) -> Iterator[list[Block]]:
             joins = True
         elif block.shape == "paragraph":
             introduced = last.text.endswith(_COLON) and not block.text.endswith(_COLON)
-            joins = (introduced or bool(_CONTINUES.match(block.text))) and last.shape in ("paragraph", "code")
+            carries_on = _CONTINUES.match(block.text) or _POINTS_BACK.match(block.text)
+            joins = (introduced or bool(carries_on)) and last.shape in ("paragraph", "code")
         else:
             joins = last.shape == "paragraph" and (
                 last.text.endswith(_COLON) or block.shape == "code" or _are_fragments(block)
@@ -186,7 +191,7 @@ def _items(block: Block, lead: str) -> Iterator[Entry]:
 
 def _is_command_list(code: Block) -> bool:
     return len(re.findall(r"(?m)(^|\s)# \S", code.text)) >= 2 and not re.search(
-        r"(?m)[├└]|^\s+\w|[{:]$", code.text
+        r"(?m)[├└]|^\s+\w|[{:]$|^# (Step )?\d", code.text
     )
 
 
