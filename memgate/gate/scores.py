@@ -1,0 +1,183 @@
+"""The six scores, each with a sentence that names what moved it."""
+
+import re
+
+from memgate.gate.kinds import LESSONS
+from memgate.gate.reading import Reading
+from memgate.gate.types import Score, Submission, Support
+
+_SCOPES = {
+    "path": (0.45, "It applies to the paths that it names"),
+    "repository": (0.7, "It applies to the whole repository"),
+    "team": (0.85, "It applies to the whole team"),
+    "global": (0.95, "It applies to every team"),
+}
+_ONE_PLACE = re.compile(
+    r"\b(?:this (?:function|method|line|variable)|line \d+)\b|这个(?:函数|方法|变量)|\d+ ?行", re.I
+)
+_COST_TO_FIND_AGAIN = {
+    "convention": 0.5,
+    "constraint": 0.62,
+    "gotcha": 0.75,
+    "meaning": 0.88,
+    "incident": 0.98,
+}
+_CHECKED = {
+    "test": (0.9, "a checked test result"),
+    "code": (0.85, "a checked citation"),
+    "doc": (0.75, "a checked citation"),
+    "command": (0.8, "a command in a stored step"),
+}
+_SOURCES = {"tool": "tool output", "web": "a web page"}
+_PASSING_ERROR = re.compile(
+    r"not found|no such|enoent|timed? ?out|unavailable|connection (?:refused|reset)|econn|rate.?limit"
+    r"|\b(?:404|429|50[234])\b|未找到|找不到|超时",
+    re.I,
+)
+_SAYS_IT_FAILS = re.compile(
+    r"(?:\bnot|n't) (?:work|available|respond)|\b(?:broken|unavailable|unusable|is down)\b|用不了|不能用|不可用",
+    re.I,
+)
+
+
+def six_scores(submission: Submission, reading: Reading) -> dict[str, Score]:
+    return {
+        "reusability": _reusability(submission, reading),
+        "scope": _scope(submission, reading),
+        "confidence": _confidence(submission, reading),
+        "verification": _verification(submission),
+        "stability": _stability(submission, reading),
+        "rederivation_cost": _rederivation_cost(reading),
+    }
+
+
+def scope_of(submission: Submission) -> str:
+    """The gate narrows a scope to the paths given, and never widens one."""
+    return "path" if submission.paths and submission.scope == "repository" else submission.scope
+
+
+def source_note(submission: Submission) -> str | None:
+    """A warning when the evidence comes from somewhere that an outsider can write to, and not from a person."""
+    origins = {support.origin for support in submission.evidence}
+    sources = [name for origin, name in _SOURCES.items() if origin in origins]
+    if not sources or any(_is_a_persons_word(support) for support in submission.evidence):
+        return None
+    return f"Its source is {' and '.join(sources)}, not a person"
+
+
+def _score(value: float, *reasons: str | None) -> Score:
+    why = " ".join(f"{reason}." for reason in reasons if reason)
+    return Score(value=round(min(max(value, 0.0), 1.0), 3), why=why)
+
+
+def _against(reading: Reading, kinds: tuple[str, ...], otherwise: str) -> tuple[float, str]:
+    """The chance that the text is one of these kinds of junk, and what to say about it."""
+    chance = sum(reading.chances[kind] for kind in kinds)
+    if not reading.understood:
+        return 0.4, "Not judged: the gate reads English and Chinese only"
+    if chance < 0.2:
+        return chance, otherwise
+    return (
+        chance,
+        f"Reads {'like' if chance >= 0.5 else 'a little like'} {reading.describe(reading.likeliest(kinds))}",
+    )
+
+
+def _as_lesson(reading: Reading, otherwise: str) -> str:
+    if sum(reading.chances[kind] for kind in LESSONS) < 0.5:
+        return otherwise
+    return f"Reads like {reading.describe(reading.likeliest(tuple(LESSONS)))}"
+
+
+def _reusability(submission: Submission, reading: Reading) -> Score:
+    usual = _as_lesson(reading, "Nothing ties it to one task")
+    chance, why = _against(reading, ("task_state", "chatter", "transient"), usual)
+    value = 0.85 - 0.8 * chance
+    if submission.occurrences < 2:
+        return _score(value, why)
+    value += (1 - value) * min(0.6, 0.2 * (submission.occurrences - 1))
+    return _score(value, why, f"{submission.occurrences} independent sessions met it")
+
+
+def _scope(submission: Submission, reading: Reading) -> Score:
+    value, why = _SCOPES.get(scope_of(submission), _SCOPES["repository"])
+    if place := _ONE_PLACE.search(submission.text):
+        return _score(0.2, f"It is about one place in the code (“{place[0]}”)")
+    if reading.chances["task_state"] + reading.chances["chatter"] > 0.5:
+        return _score(0.2, "It affects one task or conversation")
+    return _score(value, why)
+
+
+def _confidence(submission: Submission, reading: Reading) -> Score:
+    signals = reading.features.signals
+    chance, why = _against(reading, ("speculation", "coincidence"), "It does not read like a guess")
+    value, reasons = 0.65 - 0.6 * chance, [why]
+    if "cause" in signals and chance < 0.5:
+        value += 0.15
+        reasons.append(f"It gives a cause (“{signals['cause']}”)")
+    if any(support.checked for support in submission.evidence):
+        value += 0.15
+        reasons.append("Checked evidence backs it")
+    if submission.rejections:
+        value *= 0.6
+        reasons.append(rejection_note(submission))
+    claimed = submission.claimed_confidence
+    if claimed is not None and claimed < value:
+        value = claimed
+        reasons.append(f"Its author is only {claimed:.0%} sure")
+    elif claimed is not None:
+        reasons.append("Its author's own confidence adds nothing")
+    return _score(value, *reasons)
+
+
+def rejection_note(submission: Submission) -> str:
+    times = "once" if submission.rejections == 1 else f"{submission.rejections} times"
+    return f"It was rejected {times} before"
+
+
+def _is_a_persons_word(support: Support) -> bool:
+    return support.checked and support.origin == "person"
+
+
+def _backing(support: Support) -> tuple[float, str]:
+    if not support.checked:
+        return 0.3, "Its evidence is a claim that nothing has checked"
+    if _is_a_persons_word(support):
+        return 0.95, "Backed by a person's words"
+    value, name = _CHECKED.get(support.kind, (0.7, "a stored step"))
+    return (min(value, 0.6) if support.origin == "web" else value), f"Backed by {name}"
+
+
+def _verification(submission: Submission) -> Score:
+    value, why = max(map(_backing, submission.evidence), default=(0.15, "Only its author's word backs it"))
+    return _score(value, why, source_note(submission))
+
+
+def _stability(submission: Submission, reading: Reading) -> Score:
+    signals = reading.features.signals
+    chance, why = _against(
+        reading, ("transient", "task_state", "coincidence"), "Nothing ties it to the moment"
+    )
+    value = 0.9 - 0.85 * chance
+    fails = _SAYS_IT_FAILS.search(submission.text)
+    errors = (_PASSING_ERROR.search(support.text) for support in submission.evidence)
+    if fails and "cause" not in signals and (error := next(filter(None, errors), None)):
+        return _score(
+            min(value, 0.2), f"It rests on an error that often passes (“{error[0]}”), with no cause shown"
+        )
+    if "broken" in signals and not signals.keys() & {"cause", "condition", "consequence"}:
+        return _score(min(value, 0.25), f"It says that something fails (“{signals['broken']}”), but not why")
+    if "now" in signals and chance < 0.2:
+        return _score(value - 0.25, f"It mentions the present (“{signals['now']}”)")
+    return _score(value, why)
+
+
+def _rederivation_cost(reading: Reading) -> Score:
+    lesson = sum(reading.chances[kind] for kind in LESSONS)
+    cost = sum(reading.chances[kind] * cost for kind, cost in _COST_TO_FIND_AGAIN.items())
+    usual = _as_lesson(reading, "It holds little that took work to find")
+    if lesson >= 0.5:
+        costly = cost / lesson > 0.7
+        usual += ", which is costly to find again" if costly else ", which the code does not state"
+    _, why = _against(reading, ("rederivable", "platitude", "chatter"), usual)
+    return _score(cost + 0.1 * (1 - lesson), why)
