@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from memgate.checks.portable.matcher import SOURCE_KINDS, Action, subject_hit
+from memgate.checks.portable.patterns import by_library
 from memgate.checks.schema import EVERYTHING, Check, Sample, leaves
-from memgate.checks.structure import code_offsets
 from memgate.errors import Invalid
 
 Engine = Callable[[dict[str, Any], str, str], list[int]]
@@ -14,7 +14,7 @@ Engine = Callable[[dict[str, Any], str, str], list[int]]
 ORDINARY = ("total = count + 1", "greet(name)", "ls -la", "README.md", "<p>{{ title }}</p>")
 
 
-def hits(check: Check, sample: Sample, engine: Engine = code_offsets) -> bool:
+def hits(check: Check, sample: Sample, engine: Engine = by_library) -> bool:
     return any(subject_hit(leaf, _action(leaf["kind"], sample), engine) is not None for leaf in leaves(check))
 
 
@@ -35,7 +35,7 @@ def fires(check: Check, command: str = "", paths: Sequence[str] = (), written: s
     action.changed += paths
     if written:
         action.edits += [(path, "", written) for path in paths] or [(None, "", written)]
-    return subject_hit(check.as_json(), action, code_offsets) is not None
+    return subject_hit(check.as_json(), action, by_library) is not None
 
 
 def prove(check: Check, violations: Sequence[Sample], allowed: Sequence[Sample]) -> None:

@@ -18,6 +18,7 @@ from pydantic import (
 from memgate.checks import structure
 from memgate.checks.portable.globs import clean_path, spell_out
 from memgate.checks.portable.matcher import flatten
+from memgate.checks.portable.patterns import ast_grep_body
 from memgate.checks.portable.sources import FAMILIES
 from memgate.errors import Invalid
 
@@ -156,7 +157,7 @@ class CodeCheck(Scoped):
         known = {name.lstrip("$") for name in structure.METAVARIABLE.findall(str(self.pattern or self.rule))}
         if unknown := sorted({name.lstrip("$") for name in self.where} - known):
             raise ValueError(f"`where` names ${unknown[0]}, which the pattern does not have")
-        body = structure.document(self.as_json())
+        body = ast_grep_body(self.as_json())
         grammars = (
             ("typescript",) if self.language == "vue" else FAMILIES.get(self.language, (self.language,))
         )

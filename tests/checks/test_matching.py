@@ -1,4 +1,3 @@
-# ruff: noqa: E501
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -6,101 +5,7 @@ from hypothesis import strategies as st
 from memgate.checks.matching import fires, hits, prove
 from memgate.checks.schema import Sample, parse_check, parse_rule, stages_for
 from memgate.errors import Invalid
-
-NPM = {"kind": "command", "argv": ["npm", "install"]}
-
-
-def command(*argv, **more):
-    return {"kind": "command", "argv": list(argv), **more}
-
-
-def imports(language, module, **more):
-    return {"kind": "import", "language": language, "module": module, **more}
-
-
-def code(language, pattern, **more):
-    return {"kind": "code", "language": language, "pattern": pattern, **more}
-
-
-# A check, what it must hit, what it must spare. A pair is a text and its path.
-# fmt: off
-CASES = [
-    (NPM,
-     ["npm install", "npm i zod", "cd x && FOO=1 npm i", "bash -c 'npm install'", 'sh -lc "cd a; npm add b"',
-      "sudo -u app env A=1 timeout 60 npm install", "/usr/bin/npm --prefix web install", "ls\nnpm install",
-      "npm \\\n install", 'echo "$(npm install)"', "echo `npm i`", "eval npm install", "(npm install) 2>&1",
-      "if true; then npm install; fi", "for d in a b; do npm i; done", "echo 'npm install' | sh",
-      "bash <<EOF\nnpm install\nEOF", "ls | xargs -n 1 npm install", "'npm' \"install\"", "npm.cmd install",
-      "2>/dev/null npm install", "find . -name x -exec npm install \\;", "ls # it's fine\r\nnpm i\r\n",
-      "cat <<EOF\n$(npm i)\nEOF", "diff <(npm i) b", "bash -eo pipefail -c 'npm i'"],
-     ['echo "npm install"', "echo npm install", "pnpm install", "npm run install", "npm test # npm install",
-      "git commit -m 'npm install; done'", "grep -r 'npm install' .", "cat > a.md <<'EOF'\n`npm install`\nEOF",
-      "git commit -m \"$(cat <<'EOF'\nDon't (ever)\nnpm install\nEOF\n)\"", "command -v npm install",
-      "echo '$(npm install)'", "npm", "", "npm --silent run install", "steps=(npm install)", "ls > npm install"]),
-    (command("git", "push", "--force"),
-     ["git push -f", "git -C a push origin main --force", "git push -uf o m", "git push origin +main"],
-     ["git push --force-with-lease", "git push --follow-tags", "git fetch --force", "git log push -f"]),
-    (command("git", "commit", flags=["--no-verify"]),
-     ["git commit -nm x", "git commit -m x --no-verify", "git commit -an"],
-     ["git commit -m --no-verify", "git commit -mnew", "git commit -am '-n'", "git commit --no-edit"]),
-    (command("rm", "-rf"), ["rm -fr a", "rm -r -f a", "rm --recursive --force a"], ["rm -r a", "rm -- -rf"]),
-    (command("git", "add", flags=[["-A", "."]]), ["git add --all", "git add a ./"], ["git add ./a"]),
-    (command("cargo", "update", unless=["--precise"]), ["cargo update -v"], ["cargo update --precise=1"]),
-    (command("kubectl", "delete"), ["kubectl -n prod delete pod a"], ["kubectl get delete"]),
-    (command("pip", "install"), ["python3 -m pip install a", "pip3.11 install a"], ["uv pip install a"]),
-    (command("pytest", direct=True), ["pytest -q", "sudo pytest"], ["uv run pytest", "python -m pytest"]),
-    (command("pytest", bare=True), ["pytest -q", "uv run pytest"], ["pytest -q tests/a.py"]),
-    (command("script/ship"), ["./script/ship", "bash script/ship", "cd script; ./ship"], ["cat script/ship", "ship"]),
-    (command("sqlite3", flags=["*update *"]), ["sqlite3 a 'UPDATE t SET a=1'"], ["sqlite3 a 'SELECT 1'"]),
-    (command("npm", files=["web/"]), [("npm i", "web/a"), ("cd web && npm i", ".")], ["cd api; npm i", ("(cd web); npm i", "api")]),
-    (imports("python", "requests"),
-     ["import requests", "import os, requests as r", "from requests.auth import X", "    import requests.auth",
-      "if a: import requests", "from requests import (\n a,\n)\ndef broken(", "\ufeffimport requests\r\n"],
-     ["import requests_mock", "from . import requests", "from .requests import a", "# import requests",
-      '"""\nimport requests\n"""', "from a import requests", "import a as requests", ("import requests", "a.md")]),
-    (imports("python", "datetime.datetime.utcnow"),
-     ["from datetime import datetime as d\nd.utcnow()", "import datetime\nf(default=datetime.datetime.utcnow)"],
-     ["from datetime import datetime\ndatetime.now()", "import arrow\narrow.utcnow()"]),
-    (imports("python", "typing", names=["List"]), ["from typing import Any, List"], ["from typing import Any"]),
-    (imports("js", "axios"),
-     ["import a from 'axios'", "import 'axios/lib'", 'const a = require("axios")', "await import('axios')",
-      "export * from 'axios'", "const r = /'/; import a from 'axios'", ("<script>import a from 'axios'</script>", "a.vue")],
-     ["import a from 'axios-retry'", "// import a from 'axios'", "import a from './axios'", "a.require('axios')",
-      "const s = `import a from 'axios'`", "export default 'axios'"]),
-    (imports("ts", "vitest", names=["expect", "*"]),
-     ["import { it, expect as e } from 'vitest'", "import * as v from 'vitest'"],
-     ["import { it as expect } from 'vitest'", "import type { Expect } from 'vitest'", "import expect from 'vitest'"]),
-    (imports("go", "io/ioutil"), ['import "io/ioutil"', 'import (\n"os"\nu "io/ioutil"\n)'], ['import "io"\nvar a = "io/ioutil"']),
-    (imports("rust", "std::fs"), ["use std::fs;", "pub use std::{io, fs::{self, File}};"], ["use std::io as fs;", "use tokio::fs;"]),
-    (imports("java", "org.junit", names=["Assert"]), ["import static org.junit.Assert.*;"], ["import org.junit.Test;"]),
-    (imports("ruby", "net/http"), ["require 'net/http'", 'require("net/http")'], ["require_relative 'net/http'"]),
-    (code("javascript", "console.log($$$)", **{"except": ["tests/"]}),
-     ["console.log(1, 2)", ("console.log(a as B)", "a.ts"), ("<script setup lang='ts'>\nconsole.log()\n</script>", "a.vue")],
-     ["// console.log(1)", "'console.log(1)'", ("console.log(1)", "web/tests/a.js"), ("<template>console.log(1)</template>", "a.vue")]),
-    (code("typescript", "console.$M($$$)", where={"M": "^(log|info)$"}), ["<a b={console.info(1)} />"], ["console.error(1)"]),
-    (code("python", "print($$$)"), ["print('a')", "    print()"], ["pprint(1)", "a.print(1)"]),
-    (code("go", "fmt.Println($$$)"), ['fmt.Println("a")', "func a() { fmt.Println(b) }", "fmt.Println(b)"], ["log.Println(1)"]),
-    (code("rust", "$X.unwrap()"), ["let a = b().unwrap();"], ["a.unwrap_or(1);"]),
-    (code("java", "System.out.println($$$)"), ["class A { void a() { System.out.println(1); } }", "System.out.println(1);"], ["log.info(1);"]),
-    (code("ruby", "binding.pry"), ["def a\n binding.pry\nend"], ["# binding.pry"]),
-    (code("vue", "$A?.$B"),
-     ["<template><p>{{ n < 3 && a?.b }}</p></template>", '<a :b="{ c: d?.e }" />', '<a v-for="b of c?.d" />', '<a v-if="n > 1" @click="b(); c?.d()" />'],
-     ["<p>{{ 'x?.y' }}</p>", '<a title="a?.b">a?.b</a>', "<!-- {{ a?.b }} -->", "{{ n ?.5:1 }}", "<script>a?.b; '{{ a?.b }}'</script>"]),
-    ({"kind": "path", "globs": ["sdk/", "*.{key,pem}", "/.env", "pages/[id].vue"], "except": ["*.md"]},
-     ["sdk/a/b.py", "a.py\nconf/a.key", ".env", "./sdk\\a.py", "pages/[id].vue"],
-     ["sdk-docs/a.py", "sdk/README.md", "a/.env", ".env.example", "sdk/../a.py"]),
-    ({"kind": "companion", "when": ["models.py"], "require": ["migrations/"]},
-     ["a/models.py\na/views.py"], ["a/models.py\na/migrations/0002.py", "a/views.py"]),
-    ({"kind": "text", "text": "nosec", "ignore_case": True, "unless": [" -- "]}, ["a # NOSEC"], ["# nosec -- why"]),
-    ({"kind": "reminder", "paths": ["billing/"], "commands": [["make", "ship"]]}, ["billing/a.py", "make ship"], ["make"]),
-    ({"kind": "any_of", "files": ["src/"], "checks": [imports("python", "a"), code("python", "b()")]},
-     [("import a", "src/x.py"), "b()"], [("import a", "x.py")]),
-]
-# fmt: on
-
-
-def sample(item):
-    return Sample(*item) if isinstance(item, tuple) else Sample(item)
+from tests.checks.cases import CASES, NPM, code, command, imports, sample
 
 
 @pytest.mark.parametrize(("data", "violations", "allowed"), CASES, ids=[str(case[0])[9:60] for case in CASES])

@@ -146,7 +146,7 @@ def _script(call: Invocation) -> str:
 
 
 def joined_path(cwd: str | None, path: str) -> str:
-    whole = path if path.startswith("/") or not cwd else f"{cwd}/{path}"
+    whole = path if path.startswith(("/", "~", "$")) or path[1:2] == ":" or not cwd else f"{cwd}/{path}"
     return "/" * whole.startswith("/") + clean_path(whole)
 
 

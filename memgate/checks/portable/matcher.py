@@ -95,9 +95,11 @@ class Action:
 
     def inside(self, path: str) -> str | None:
         """The path as the repository names it, or None if it lies elsewhere."""
+        for variable in ("$CLAUDE_PROJECT_DIR/", "$GEMINI_PROJECT_DIR/"):
+            path = path.removeprefix(variable)
         if self.root and (path + "/").startswith(self.root + "/"):
             return path[len(self.root) + 1 :]
-        return None if path.startswith(("/", "../", "~")) or path[1:3] == ":/" else path
+        return None if path.startswith(("/", "../", "~", "$")) or path[1:3] == ":/" else path
 
 
 def _runs(check: dict[str, Any], action: Action) -> bool:

@@ -1,0 +1,94 @@
+"""Each client's configuration for the hook. The command never changes, so a client asks for trust once."""
+
+import copy
+from dataclasses import dataclass
+from typing import Any
+
+from memgate.checks.exporters.base import Files, as_json
+from memgate.checks.portable.events import no_objection
+from memgate.errors import Invalid
+
+TIMEOUT_SECONDS = 10
+# Importing the script lets Python keep its bytecode; compiling it would take most of the hook's time.
+LAUNCHER = (
+    "python3 -I -S -c 'import sys; sys.path.append(sys.argv[1][:-8]); import hook; hook.main(sys.argv[2:])'"
+)
+GIT_ROOT = "$(git rev-parse --show-toplevel 2>/dev/null || pwd)"
+
+
+@dataclass(frozen=True)
+class HookClient:
+    settings_file: str
+    events: tuple[str, ...]  # an event after the call is there only where context cannot be added before it
+    tools: str
+    root: str
+
+
+CLIENTS = {
+    "claude-code": HookClient(
+        ".claude/settings.json",
+        ("PreToolUse",),
+        "Bash|PowerShell|Write|Edit|MultiEdit|NotebookEdit|Read",
+        "${CLAUDE_PROJECT_DIR:-.}",
+    ),
+    "codex": HookClient(".codex/hooks.json", ("PreToolUse",), "Bash|apply_patch", GIT_ROOT),
+    "cursor": HookClient(".cursor/hooks.json", ("preToolUse", "postToolUse"), "Shell|Write|Delete|Read", "."),
+    "gemini": HookClient(
+        ".gemini/settings.json",
+        ("BeforeTool", "AfterTool"),
+        "run_shell_command|write_file|replace|read_file",
+        GIT_ROOT,
+    ),
+    "copilot": HookClient(
+        ".github/hooks/memgate-rules.json",
+        ("preToolUse", "postToolUse"),
+        "bash|powershell|create|edit|apply_patch|view",
+        GIT_ROOT,
+    ),
+}
+
+
+def hook_command(client: str, folder: str = ".memgate") -> str:
+    """A shell line that lets the call through if Python or the script is missing or damaged."""
+    fallback = f"echo '{no_objection(client)}'" if no_objection(client) else "true"
+    return f'{LAUNCHER} "{CLIENTS[client].root}/{folder}/hook.py" {client} || {fallback}'
+
+
+def hook_entries(client: str, folder: str = ".memgate") -> dict[str, list[dict[str, Any]]]:
+    """What belongs under `hooks` in the client's settings file, by event."""
+    command, matcher = hook_command(client, folder), CLIENTS[client].tools
+    entry: dict[str, Any]
+    if client == "cursor":
+        entry = {"command": command, "matcher": matcher, "timeout": TIMEOUT_SECONDS}
+    elif client == "copilot":
+        entry = {"type": "command", "bash": command, "matcher": matcher, "timeoutSec": TIMEOUT_SECONDS}
+    else:
+        timeout = TIMEOUT_SECONDS * (1000 if client == "gemini" else 1)
+        entry = {"matcher": matcher, "hooks": [{"type": "command", "command": command, "timeout": timeout}]}
+    return {event: [copy.deepcopy(entry)] for event in CLIENTS[client].events}
+
+
+def _is_ours(entry: Any) -> bool:
+    return isinstance(entry, dict) and str(entry.get("command") or entry.get("bash")).startswith(LAUNCHER)
+
+
+def with_hook(settings: dict[str, Any], client: str, folder: str = ".memgate") -> dict[str, Any]:
+    """The client's settings with the hook in them exactly once, and all else as it was."""
+    merged = {**({"version": 1} if client in ("cursor", "copilot") else {}), **copy.deepcopy(settings)}
+    hooks = merged.setdefault("hooks", {})
+    for event, entries in hook_entries(client, folder).items():
+        if not isinstance(hooks, dict) or not isinstance(hooks.get(event, []), list):
+            raise Invalid(f"`hooks` in {CLIENTS[client].settings_file} is not a map from events to lists.")
+        kept = []
+        for entry in hooks.get(event, []):
+            if isinstance(entry, dict) and any(map(_is_ours, entry.get("hooks") or [])):
+                entry["hooks"] = [each for each in entry["hooks"] if not _is_ours(each)]
+                kept += [entry] * bool(entry["hooks"])
+            elif not _is_ours(entry):
+                kept.append(entry)
+        hooks[event] = kept + entries
+    return merged
+
+
+def files(folder: str) -> Files:
+    return {f"clients/{client}.json": as_json(with_hook({}, client, folder)) for client in CLIENTS}

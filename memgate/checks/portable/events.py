@@ -1,0 +1,153 @@
+"""Read each client's tool event as an action, and word the answer in that client's dialect."""
+
+from __future__ import annotations
+
+import os
+
+from .commands import joined_path
+from .files import MAX_SOURCE_BYTES, read_text
+from .matcher import Action
+from .quickjson import load_json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+SHELL_TOOLS = "bash powershell shell run_shell_command exec_command local_shell shell_command"
+EDIT_TOOLS = "write edit multiedit notebookedit delete strreplace write_file replace create apply_patch"
+READ_TOOLS = "read read_file view"
+# These take context before a call. The others take it only afterwards.
+CONTEXT_BEFORE = ("claude-code", "codex")
+
+
+def _text(fields: dict[str, Any], names: str) -> str:
+    return next((fields[name] for name in names.split() if isinstance(fields.get(name), str)), "")
+
+
+class Event:
+    def __init__(self, payload: dict[str, Any], client: str) -> None:
+        name = _text(payload, "hook_event_name")
+        # Cursor and Copilot also run the hooks that are configured for Claude Code.
+        if "cursor_version" in payload or (not client and name[:1].islower()):
+            client = "cursor"
+        elif "toolName" in payload:
+            client = "copilot"
+        self.client = client or ("gemini" if name.endswith("Tool") else "claude-code")
+        self.after = name.lower().startswith(("post", "after")) or "toolResult" in payload
+        self.session = _text(payload, "session_id conversation_id sessionId")
+        self.call_id = _text(payload, "tool_use_id")
+        self.cwd = _text(payload, "cwd")
+        self.tool = _text(payload, "tool_name toolName").lower()
+        arguments = payload.get("tool_input", payload.get("toolArgs"))
+        if not self.tool and "command" in payload:
+            self.tool, arguments = "shell", {"command": payload["command"]}
+        if isinstance(arguments, str):
+            arguments = load_json(arguments) if arguments.lstrip()[:1] == "{" else {"command": arguments}
+        self.arguments: dict[str, Any] = arguments if isinstance(arguments, dict) else {}
+
+    def action(self, root: str) -> Action:
+        folder = _text(self.arguments, "workdir dir_path working_directory")
+        cwd = real_path(joined_path(self.cwd or root, folder))
+        command = self._command() if self.tool in SHELL_TOOLS.split() else ""
+        action = Action(command, cwd, root)
+        patches = [
+            call.source.stdin or "".join(call.operands)
+            for call in action.calls
+            if call.program == "apply_patch"
+        ]
+        if self.tool == "apply_patch":
+            patches.append(_text(self.arguments, "command input patch"))
+        for patch in patches:
+            for path, destination, changes in patch_changes(patch):
+                self._edit(
+                    action, joined_path(cwd, path), changes, destination and joined_path(cwd, destination)
+                )
+        path = _text(self.arguments, "file_path path notebook_path absolute_path target_file")
+        if path and self.tool in EDIT_TOOLS.split():
+            self._edit(action, joined_path(cwd, path), self._changes())
+        elif path and self.tool in READ_TOOLS.split():
+            action.read += filter(None, [action.inside(real_path(joined_path(cwd, path)))])
+        return action
+
+    def _command(self) -> str:
+        words = self.arguments.get("command")
+        if isinstance(words, list):
+            return " ".join("'" + str(word).replace("'", "'\\''") + "'" for word in words)
+        return _text(self.arguments, "command cmd")
+
+    def _changes(self) -> list[tuple[str | None, str, int]]:
+        """Each old text, its new text and how often to replace it. No old text means the whole file."""
+        changes: list[tuple[str | None, str, int]] = []
+        for edit in self.arguments.get("edits") or [self.arguments]:
+            old, new = _text(edit, "old_string old_str"), _text(edit, "new_string new_str")
+            if old:
+                changes.append((old, new, -1 if edit.get("replace_all") or edit.get("allow_multiple") else 1))
+            else:
+                changes.append((None, new or _text(edit, "content contents file_text"), 1))
+        return changes
+
+    def _edit(
+        self, action: Action, path: str, changes: list[tuple[str | None, str, int]], moved: str = ""
+    ) -> None:
+        """Apply the changes in memory: a fragment does not show that it sits in a template or a string."""
+        names = [action.inside(real_path(each)) for each in (path, moved) if each]
+        action.changed += filter(None, names)
+        if not names[-1]:
+            return
+        small = os.path.isfile(path) and os.path.getsize(path) <= MAX_SOURCE_BYTES
+        on_disk = other = (small and read_text(path)) or ""
+        for old, new, count in changes[:: -1 if self.after else 1]:
+            if old is None:
+                on_disk, other = (new, "") if self.after else (on_disk, new)
+                continue
+            old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
+            present, wanted = (new, old) if self.after else (old, new)
+            if present and present in other:
+                other = other.replace(present, wanted, count)
+            else:
+                action.edits.append((names[-1], old, new))
+        action.edits.append((names[-1], other, on_disk) if self.after else (names[-1], on_disk, other))
+
+    def refusal(self, reason: str) -> dict[str, Any]:
+        if self.client == "cursor":
+            return {"permission": "deny", "user_message": reason, "agent_message": reason}
+        if self.client == "gemini":
+            return {"decision": "deny", "reason": reason}
+        decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+        if self.client == "copilot":
+            return decision
+        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
+
+    def context(self, text: str) -> dict[str, Any]:
+        if self.client in ("cursor", "copilot"):
+            return {"additional_context" if self.client == "cursor" else "additionalContext": text}
+        name = "AfterTool" if self.client == "gemini" else "PreToolUse"
+        return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}}
+
+
+def no_objection(client: str) -> str:
+    """Never an `allow` for the clients where that would skip the user's own permission prompt."""
+    return {"cursor": '{"permission":"allow"}', "gemini": "{}"}.get(client, "")
+
+
+def real_path(path: str) -> str:
+    return os.path.realpath(path).replace("\\", "/")
+
+
+def patch_changes(patch: str) -> list[tuple[str, str, list[tuple[str | None, str, int]]]]:
+    """The path, any new path and the changes of each file in an `apply_patch` text."""
+    files = []
+    for section in ("\n" + patch.replace("\r\n", "\n").replace("\n*** Move to: ", "\0")).split("\n*** "):
+        header, _, body = section.partition("\n")
+        verb, _, paths = header.partition(" File: ")
+        path, _, destination = paths.strip().partition("\0")
+        changes: list[tuple[str | None, str, int]] = []
+        for hunk in ("\n" + body).split("\n@@"):
+            lines = hunk.split("\n")[1:]
+            old = "\n".join(line[1:] for line in lines if line[:1] != "+")
+            new = "\n".join(line[1:] for line in lines if line[:1] != "-")
+            if old != new:
+                changes.append((None if verb == "Add" else old, new, 1))
+        if path:
+            files.append((path, destination, changes))
+    return files

@@ -1,0 +1,118 @@
+"""Judge one tool call against the exported rules. Whatever goes wrong in here, the call proceeds."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+
+from .events import CONTEXT_BEFORE, Event, no_objection, real_path
+from .files import LOCAL_FOLDER, RULES_FILE, SPOOL_FILE, read_export
+from .matcher import subject_hit
+from .patterns import BestEngine
+from .quickjson import dump_json, load_json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Hit = tuple[dict[str, Any], str]
+
+REMIND_AGAIN_SECONDS = 30 * 60
+SUBJECT_CHARACTERS = 4_000
+
+
+def _root(folder: str, export: dict[str, Any], cwd: str) -> str:
+    """The checkout that the agent works in, which may be a worktree of the one that holds this script."""
+    place = real_path(cwd or ".")
+    while not os.path.exists(f"{place}/{export['folder']}/{RULES_FILE}"):
+        if os.path.dirname(place) == place:
+            own = real_path(folder + "/.." * len(export["folder"].split("/")))
+            return own if os.path.exists(own + "/.git") else real_path(cwd or own)
+        place = os.path.dirname(place)
+    return place
+
+
+def _hits(rules: list[dict[str, Any]], event: Event, root: str) -> list[Hit]:
+    action, found = event.action(root), []
+    for rule in rules:
+        try:
+            subject = subject_hit(rule["check"], action, BestEngine(rule["tokens_suffice"]))
+        except Exception as error:  # one rule that cannot run must not switch off the others
+            print(f"memgate: skipped rule {rule.get('name')}: {error!r}", file=sys.stderr)
+            continue
+        if subject is not None:
+            found.append((rule, subject))
+    return found
+
+
+def _is_fresh(local: str, event: Event, rule: dict[str, Any]) -> bool:
+    """A violation is pointed out every time. A mere reminder is not repeated on every call of a session."""
+    if rule["check"]["kind"] not in ("reminder", "companion") or not event.session:
+        return True
+    session = "".join(char for char in event.session if char.isalnum())[-64:]
+    folder, mark = f"{local}/reminded", f"{rule['name']}.{session}"
+    try:
+        os.makedirs(folder, exist_ok=True)
+        for entry in os.scandir(folder):
+            if time.time() - entry.stat().st_mtime > REMIND_AGAIN_SECONDS:
+                os.unlink(entry.path)
+        os.close(os.open(f"{folder}/{mark}", os.O_CREAT | os.O_EXCL, 0o600))
+    except OSError as error:
+        return not (isinstance(error, FileExistsError) and os.path.isdir(folder))
+    return True
+
+
+def _spool(local: str, event: Event, action: str, hits: list[Hit]) -> None:
+    at = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    shared = {
+        "action": action,
+        "client": event.client,
+        "session": event.session,
+        "call": event.call_id,
+        "at": at,
+    }
+    lines = ""
+    for rule, subject in hits:
+        if len(subject) > SUBJECT_CHARACTERS:
+            subject = f"(a command of {len(subject)} characters)"
+        lines += (
+            dump_json({"rule": rule["name"], "revision": rule["revision"], "subject": subject, **shared})
+            + "\n"
+        )
+    try:
+        os.makedirs(local, exist_ok=True)
+        spool = os.open(f"{local}/{SPOOL_FILE}", os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+        os.write(spool, lines.encode())  # one write, so that parallel calls do not interleave
+        os.close(spool)
+    except OSError as error:
+        print(f"memgate: could not record a hit: {error}", file=sys.stderr)
+
+
+def judge(folder: str, event: Event) -> dict[str, Any] | None:
+    export, local = read_export(folder), f"{folder}/{LOCAL_FOLDER}"
+    hits = _hits(export["rules"], event, _root(folder, export, event.cwd))
+    blocking = [hit for hit in hits if hit[0]["blocks"]]
+    if blocking and not event.after:
+        _spool(local, event, "block", blocking)
+        notices = "\n".join(rule["notice"] for rule, _ in blocking)
+        return event.refusal(f"Refused by a rule that this team approved:\n{notices}")
+    if event.after == (event.client in CONTEXT_BEFORE):
+        return None
+    reminding = [hit for hit in hits if not hit[0]["blocks"] and _is_fresh(local, event, hit[0])]
+    if not reminding:
+        return None
+    _spool(local, event, "remind", reminding)
+    notices = "\n".join(rule["notice"] for rule, _ in reminding)
+    return event.context(f"A lesson that this team approved applies here:\n{notices}")
+
+
+def main(arguments: list[str]) -> None:
+    client, reply = "".join(arguments[:1]), None
+    try:
+        event = Event(load_json(sys.stdin.buffer.read().decode("utf-8", "replace")), client)
+        client = event.client
+        reply = judge(os.path.dirname(os.path.abspath(__file__)), event)
+    except Exception as error:
+        print(f"memgate: rules were not checked: {error}", file=sys.stderr)
+    sys.stdout.write(dump_json(reply) if reply else no_objection(client))

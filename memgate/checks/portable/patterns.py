@@ -1,0 +1,156 @@
+"""Match code patterns with ast-grep where it is installed, and plain ones token by token where it is not."""
+
+from __future__ import annotations
+
+from .sources import tokens
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+PROGRAMS = ("ast-grep", "ast-grep.exe")
+OPENERS, CLOSERS = ("(", "[", "{"), (")", "]", "}")
+NOT_A_USE = (".", "?.", "::", "def", "class", "function", "fn", "func", "new")
+
+
+class NeedsAstGrep(Exception):
+    """A pattern cannot be matched here."""
+
+
+def ast_grep_body(check: dict[str, Any]) -> dict[str, Any]:
+    """A code check as the body of an ast-grep rule file."""
+    pattern = check.get("pattern", "").strip()
+    rule = check.get("rule") or {"pattern": pattern}
+    callee = pattern.partition("(")[0].replace(".", "_").replace("$", "_")
+    if check["language"] == "go" and pattern.endswith(")") and callee.isidentifier():
+        # On its own, Go reads `a.b(c)` as a conversion to the type `a.b`.
+        rule = {"pattern": {"context": f"func _() {{ {pattern} }}", "selector": "call_expression"}}
+    constraints = {name.lstrip("$"): {"regex": regex} for name, regex in check.get("where", {}).items()}
+    return {"rule": rule, "constraints": constraints} if constraints else {"rule": rule}
+
+
+def is_metavariable(word: str) -> bool:
+    return word[:1] == "$" and word != "$" and word == word.upper()
+
+
+def could_match(check: dict[str, Any], text: str) -> bool:
+    """A cheap test that spares most files from being parsed: a pattern's own words must occur."""
+    spaced = "".join(char if char.isalnum() or char in "_$" else " " for char in check.get("pattern", ""))
+    return all(word in text for word in spaced.split() if "$" not in word)
+
+
+def by_library(check: dict[str, Any], grammar: str, text: str) -> list[int]:
+    from ast_grep_py import SgRoot
+
+    if not could_match(check, text):
+        return []
+    # Go's last statement needs its newline, and ast-grep cannot take a lone surrogate.
+    root = SgRoot(text.encode(errors="replace").decode() + "\n", grammar).root()
+    body: Any = ast_grep_body(check)
+    try:
+        return [node.range().start.index for node in root.find_all(body)]
+    except RuntimeError:  # the rule names a node that only another grammar of its family has
+        return []
+
+
+def by_program(check: dict[str, Any], grammar: str, text: str) -> list[int]:
+    import os
+
+    if not any(os.access(f"{folder}/{name}", os.X_OK) for folder in os.get_exec_path() for name in PROGRAMS):
+        raise NeedsAstGrep
+    import json
+    import subprocess
+
+    rule = json.dumps({"id": "memgate", "language": grammar, **ast_grep_body(check)}, ensure_ascii=False)
+    source = text.encode(errors="replace") + b"\n"
+    command = ["ast-grep", "scan", "--inline-rules", rule, "--stdin", "--json=compact"]
+    try:
+        found = json.loads(
+            subprocess.run(command, input=source, capture_output=True, timeout=5).stdout or "[]"
+        )
+    except (OSError, ValueError, subprocess.TimeoutExpired):
+        raise NeedsAstGrep from None
+    return [len(source[: each["range"]["byteOffset"]["start"]].decode()) for each in found]
+
+
+def is_plain(check: dict[str, Any], grammar: str) -> bool:
+    """Whether a pattern is a run of tokens: no blocks, no repeated variable, conditions only on members."""
+    words = [word for word, _ in tokens(grammar, check.get("pattern", ""))]
+    named = [word for word in words if is_metavariable(word) and word not in ("$$$", "$_")]
+    members = {word[1:] for at, word in enumerate(words) if at and words[at - 1] in (".", "?.", "::")}
+    return (
+        bool(words)
+        and len(words) < 50
+        and "{" not in words
+        and "\n" not in check["pattern"].strip()
+        and not any(word[0] in "\"'`" and "$" in word for word in words)
+        and len(named) == len(set(named))
+        and all(name.lstrip("$") in members for name in check.get("where", ()))
+    )
+
+
+def _ends(words: list[str], start: int, many: bool) -> list[int]:
+    """Where a variable that starts here could end: after balanced tokens, inside one argument."""
+    ends, depth = [start] * many, 0
+    for at in range(start, len(words)):
+        depth += (words[at] in OPENERS) - (words[at] in CLOSERS)
+        if depth < 0 or (depth == 0 and (words[at] == ";" or (words[at] == "," and not many))):
+            break
+        if depth == 0:
+            ends.append(at + 1)
+    return ends
+
+
+def _run_ends(wanted: list[str], words: list[str], start: int, where: dict[str, str]) -> set[int]:
+    import re
+
+    reached = {start}
+    for index, word in enumerate(wanted):
+        inside = {at for at in reached if at < len(words)}
+        if not is_metavariable(word):
+            reached = {at + 1 for at in inside if words[at] == word}
+        elif index == 0 or wanted[index - 1] in (".", "?.", "::"):
+            any_token = r"^[\w$]" if index else r"[\w$)\]\"'`]$"
+            regex = where.get(word[1:]) or where.get(word) or any_token
+            reached = {at + 1 for at in inside if re.search(regex, words[at])}
+        else:
+            reached = {end for at in inside for end in _ends(words, at, word.startswith("$$$"))}
+        if not reached:
+            break
+    return reached
+
+
+def by_tokens(check: dict[str, Any], grammar: str, text: str) -> list[int]:
+    if not is_plain(check, grammar):
+        raise NeedsAstGrep
+    wanted = [word for word, _ in tokens(grammar, check["pattern"].strip().rstrip(";"))]
+    found = tokens(grammar, text)
+    words = [word for word, _ in found]
+    offsets = []
+    for at, (word, offset) in enumerate(found):
+        if not is_metavariable(wanted[0]) and (word != wanted[0] or (at and words[at - 1] in NOT_A_USE)):
+            continue
+        ends = _run_ends(wanted, words, at, check.get("where", {}))
+        could_define = wanted[1:2] == ["("] and grammar not in ("go", "rust", "ruby")
+        if any(not (could_define and words[end : end + 1] == ["{"]) for end in ends):
+            offsets.append(offset)
+    return offsets
+
+
+class BestEngine:
+    """The best matcher on this machine. Tokens are trusted only for a rule whose samples they got right."""
+
+    def __init__(self, tokens_suffice: bool) -> None:
+        self.tokens_suffice = tokens_suffice
+
+    def __call__(self, check: dict[str, Any], grammar: str, text: str) -> list[int]:
+        if not could_match(check, text):
+            return []
+        for engine in (by_library, by_program):
+            try:
+                return engine(check, grammar, text)
+            except (ImportError, NeedsAstGrep):
+                continue
+        if not self.tokens_suffice:
+            raise NeedsAstGrep
+        return by_tokens(check, grammar, text)
