@@ -1,0 +1,78 @@
+"""Where a ban holds: the globs behind "in `src/`", "outside tests" and "在 `app/` 目录下"."""
+
+import re
+from dataclasses import dataclass, field
+
+from memgate.rules.suggest.grammar import Ban
+from memgate.rules.suggest.quoting import CODE, Quoted, is_path
+from memgate.rules.suggest.vocabulary import TEST_FILES
+
+_PLACES = rf"{CODE}(?:(?:\s|,|、|或|和|or|and)+{CODE})*"
+_TESTS = r"(?:unit )?tests?\b(?! coverage)|specs\b"
+_OUTSIDE = r"(?:outside(?: of)?|except(?: for| in| under)?|other than(?: in)?|(?:only|allowed|fine|ok) in)"
+_EXCEPT = re.compile(
+    rf"{_OUTSIDE} (?:the )?({_PLACES})|除了?\s*({_PLACES})|({_PLACES})\s*(?:目录)?[之以除]外", re.I
+)
+_WITHIN = re.compile(
+    rf"\b(?:in|under|inside|within) (?:the |any )?({_PLACES})|在\s*({_PLACES})"
+    rf"|({_PLACES})\s*(?:目录|文件夹?)?[下中里内]|^\W*?(?:code |files )?({_PLACES})(?: code| files)? (?:must|should|may)",
+    re.I,
+)
+_NOT_IN_TESTS = re.compile(
+    rf"{_OUTSIDE} (?:the )?(?:{_TESTS})|\b(?:production|non-test|library|application|runtime) (?:code|paths)"
+    r"|生产代码|业务代码|非测试|测试(?:代码|文件)?[之以除]外",
+    re.I,
+)
+_IN_TESTS = re.compile(
+    rf"\b(?:in|inside) (?:the )?(?:{_TESTS})|^tests (?:must|should)|测试(?:代码|文件)?[中里]", re.I
+)
+_NAMED_PLACE = re.compile(
+    r"\b(?:in|inside|outside(?: of)?) (?:the )?(?!(?:this|our|any|all|new|code|repo\w*|project|favou?r)\b)"
+    r"[a-z][a-z -]+|在[^\s，,]{1,12}?[中里内]",
+    re.I,
+)
+
+
+@dataclass
+class Places:
+    files: list[str] = field(default_factory=list)
+    excepted: list[str] = field(default_factory=list)
+    unresolved: str = ""  # a place that the lesson names in words alone
+
+
+def places_of(ban: Ban, quoted: Quoted) -> Places:
+    def globs(pattern: re.Pattern[str], text: str) -> list[str]:
+        named = [code for match in pattern.finditer(text) for code in quoted.code_in(match[0])]
+        return [as_glob(code) for code in named if code not in ban.code and _may_be_place(code)]
+
+    excepted = globs(_EXCEPT, quoted.prose)
+    files = [glob for glob in globs(_WITHIN, ban.sentence) if glob not in excepted]
+    if _NOT_IN_TESTS.search(quoted.prose):
+        excepted += TEST_FILES
+    elif not files and _IN_TESTS.search(ban.sentence):
+        files += TEST_FILES
+    named = None if files or excepted else _NAMED_PLACE.search(ban.sentence)
+    return Places(files, excepted, named[0].strip() if named else "")
+
+
+def _may_be_place(code: str) -> bool:
+    return is_path(code) or bool(re.fullmatch(r"__\w+__|src|lib|app|tests?", code))
+
+
+def as_glob(path: str) -> str:
+    """A path as a lesson writes it, as a glob. People leave out the folders above a bare name."""
+    path = re.sub(r"<[^>]*>|\{[^},]*\}", "*", path.removeprefix("./"))
+    name = path.rpartition("/")[2]
+    if path.endswith("/*"):
+        path += "*"
+    elif path.endswith("/") or not re.search(r"[.*]|^[A-Z]", name):
+        path = path.rstrip("/") + "/**"
+    anchored = "/" in path.removesuffix("/**")
+    return path.lstrip("/") if anchored else f"**/{path}"
+
+
+def example_path(glob: str, extension: str = "txt") -> str:
+    """One path that the glob matches."""
+    path = re.sub(r"\{([^,}]*),[^}]*\}", r"\1", glob).replace("**/", "")
+    path = re.sub(r"\.\*$", f".{extension}", re.sub(r"\*\*$", f"example.{extension}", path))
+    return re.sub(r"(?<=[A-Z])\*$", ".md", path).replace("*", "example")
