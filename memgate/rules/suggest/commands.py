@@ -97,7 +97,8 @@ def from_rivals(reading: Reading) -> Iterator[Draft]:
     """ "Always use pnpm" bans the other package managers without naming them."""
     named = {code.split()[0] for code in reading.quoted.pieces if code}
     exclusive = re.search(
-        r"(?i)\b(?:always|only|everything|exclusively|package manage|dependenc|install)|一律|统一|只|必须|包管理|依赖|安装",
+        r"(?i)\b(?:always|only|everything|exclusively|package manage|dependenc|install)|一律|统一|只"
+        r"|必须|包管理|依赖|安装",
         reading.quoted.prose,
     )
     for rivals in RIVALS:

@@ -37,7 +37,10 @@ _CHAINS = ("$A?.$B", "$A?.[$B]", "$A?.($$$)")
 _WILDCARD = r"(?:wildcard|star|glob) imports?|(?:from \S+ )?import \*|通配符?导入"
 _RELATIVE = r"relative (?:path )?imports?|相对(?:路径)?(?:导入|引入|引用)"
 _ABSOLUTE = r"absolute imports?|绝对(?:路径)?导入"
-_INLINE = r"(?:inline|dynamic|local|lazy|function-level) imports?|imports? (?:inside|within|in) (?:a )?func|动态导入"
+_INLINE = (
+    r"(?:inline|dynamic|local|lazy|function-level) imports?|imports? (?:inside"
+    r"|within|in) (?:a )?func|动态导入"
+)
 _TOP_LEVEL = r"top-level imports?|imports at the top"
 _NODE_MODULES = (
     "assert|buffer|child_process|crypto|events|fs|http|https|net|os|path|process|stream|url|util|zlib"
@@ -59,7 +62,8 @@ IDIOMS = (
           "user!.name;", "if (!user) stop();", telling=True),
     Idiom("enum", "typescript", r"(?:const )?enums?\b|枚举", _node("enum_declaration"),
           "enum Size { Small }", 'type Size = "small";'),
-    Idiom("namespace", "typescript", r"namespaces?(?:\s*$|[^\w\s]| (?:or|and|in)\b)", _node("internal_module"),
+    Idiom("namespace", "typescript", r"namespaces?(?:\s*$|[^\w\s]| (?:or|and|in)\b)",
+          _node("internal_module"),
           "namespace Sizes { }", "const namespace = 1;"),
     Idiom("type assertion", "typescript", r"type (?:assertion|cast)|as cast|类型断言",
           _node("as_expression", **{"not": {"regex": r"\bas const$"}}), "value as User;", "[1] as const;"),
@@ -70,16 +74,19 @@ IDIOMS = (
     Idiom("let", "javascript", r"let(?: statement|\s*$)", _node("lexical_declaration", r"^let\b"),
           "let count = 1;", "const count = 1;"),
     Idiom("else", "javascript", r"else\b", _node("else_clause"), "if (a) go(); else stop();", "if (a) go();"),
-    Idiom("try", "javascript", r"try(?:\W+catch|\s*$)", _node("try_statement"), "try { go(); } catch {}", "go();"),
+    Idiom("try", "javascript", r"try(?:\W+catch|\s*$)", _node("try_statement"),
+          "try { go(); } catch {}", "go();"),
     Idiom("type alias", "typescript", r"type(?: alias|\s*$)", _node("type_alias_declaration", r"=\s*\{"),
           "type Size = { width: number };", "interface Size { width: number }"),
     Idiom("interface", "typescript", r"interfaces?\s*$", _node("interface_declaration"),
           "interface Size { width: number }", "type Size = { width: number };"),
-    Idiom("class", "javascript", r"class(?:es)?\s*$", _node("class_declaration"), "class Job {}", "const job = {};"),
+    Idiom("class", "javascript", r"class(?:es)?\s*$", _node("class_declaration"), "class Job {}",
+          "const job = {};"),
     Idiom("for in", "javascript", r"for\W+in\b", _node("for_in_statement", r"^for\s*\([^)]*\sin\s"),
           "for (const key in sizes) go();", "for (const size of sizes) go();"),
     Idiom("nested ternary", "javascript", r"nested ternar|嵌套三元",
-          _node("ternary_expression", inside={"kind": "ternary_expression"}), "a ? b : c ? d : e;", "a ? b : c;"),
+          _node("ternary_expression", inside={"kind": "ternary_expression"}), "a ? b : c ? d : e;",
+          "a ? b : c;"),
     Idiom("unprefixed built-in", "javascript", r"(?!)",
           _node("import_statement", has={"field": "source", "regex": f"^.({_NODE_MODULES})(/\\w+)?.$"}),
           'import fs from "fs";', 'import fs from "node:fs";', opposite=r"node: (?:prefix|protocol|前缀)",
@@ -100,22 +107,26 @@ IDIOMS = (
     Idiom("class component", "javascript", r"class components?|类组件",
           _node("class_heritage", r"extends\s+(React\.)?(Pure)?Component\b"),
           "class Page extends React.Component {}", "class Failure extends Error {}", telling=True),
-    Idiom("inline style", "javascript", r"inline styles?|内联样式|行内样式", _node("jsx_attribute", "^style="),
+    Idiom("inline style", "javascript", r"inline styles?|内联样式|行内样式",
+          _node("jsx_attribute", "^style="),
           "<p style={{ margin: 0 }} />;", '<p className="tight" />;'),
     Idiom("console", "javascript", r"console(?:\.\*| (?:statements?|calls?|logg?|methods?)|\s*$)",
           ("console.$METHOD($$$)",), 'console.warn("here");', 'logger.warn("here");', telling=True),
     Idiom("empty catch", "javascript", r"empty catch|空的? ?catch",
           _node("catch_clause", r"\{\s*\}$"), "try { go(); } catch {}", "try { go(); } catch { stop(); }"),
     Idiom("lint suppression", "javascript", r"(?:eslint|lint)[- ](?:disable|ignore|suppress)\w* comments?",
-          _node("comment", r"(eslint|oxlint)-disable|biome-ignore"), "// eslint-disable-next-line", "// lint"),
+          _node("comment", r"(eslint|oxlint)-disable|biome-ignore"),
+          "// eslint-disable-next-line", "// lint"),
     Idiom("wildcard import", "python", _WILDCARD, _node("wildcard_import"),
           "from shop import *", "from shop import order"),
     Idiom("relative import", "python", _RELATIVE, _node("relative_import"),
           "from . import order", "from shop import order", opposite=_ABSOLUTE),
     Idiom("inline import", "python", _INLINE,
-          (*_node("import_statement", inside=_IN_FUNCTION), *_node("import_from_statement", inside=_IN_FUNCTION)),
+          (*_node("import_statement", inside=_IN_FUNCTION),
+          *_node("import_from_statement", inside=_IN_FUNCTION)),
           "def load():\n    import json", "import json", opposite=_TOP_LEVEL),
-    Idiom("bare except", "python", r"bare except|except:|裸的? ?except", _node("except_clause", r"^except\s*:"),
+    Idiom("bare except", "python", r"bare except|except:|裸的? ?except", _node("except_clause",
+          r"^except\s*:"),
           "try:\n    go()\nexcept:\n    pass", "try:\n    go()\nexcept OSError:\n    pass", telling=True),
     Idiom("broad except", "python", r"except Exception|(?:catch )?(?:broad|blanket|generic) except",
           _node("except_clause", r"^except\s*((Base)?Exception\b|:)"),
@@ -130,11 +141,13 @@ IDIOMS = (
           "assert ready", "assert_ready()"),
     Idiom("print", "python", r"print(?: statement| call|\s*$| (?:in|for)\b)", ("print($$$)",),
           'print("here")', 'logger.info("here")'),
-    Idiom("unsafe", "rust", r"unsafe\b", _node("unsafe_block"), "fn f() { unsafe { go() } }", "fn f() { go() }"),
+    Idiom("unsafe", "rust", r"unsafe\b", _node("unsafe_block"), "fn f() { unsafe { go() } }",
+          "fn f() { go() }"),
     Idiom("wildcard import", "rust", _WILDCARD, _node("use_wildcard"), "use shop::*;", "use shop::Order;"),
     Idiom("wildcard import", "java", _WILDCARD, _node("import_declaration", r"\*\s*;"),
           "import java.util.*;", "import java.util.List;"),
-    Idiom("empty interface", "go", r"interface\{\}|empty interface", _node("interface_type", r"^interface\s*\{\s*\}$"),
+    Idiom("empty interface", "go", r"interface\{\}|empty interface", _node("interface_type",
+          r"^interface\s*\{\s*\}$"),
           "var value interface{}", "var value any", telling=True),
     Idiom("init function", "go", r"init(?:\(\)| func)", _node("function_declaration", r"^func init\("),
           "func init() {}", "func initialise() {}"),
@@ -143,7 +156,8 @@ IDIOMS = (
 )
 # fmt: on
 
-_LEAD = r"""(?ix)[\s:：]*(?:(?:ever|use|using|write|writing|add|leave|introduce|commit|support|the|a|an|typescript
+_LEAD = r"""(?ix)[\s:：]*(?:(?:ever|use|using|write|writing|add|leave|introduce|commit|support|the|a|an
+    |typescript
     |ts|explicit|raw|plain|react|new)\b\s*|使用|用|写|出现|支持|在[^，]{1,30}?[中里内下]\s*)*"""
 
 

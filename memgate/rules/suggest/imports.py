@@ -17,7 +17,8 @@ _IMPORT = {
     "ruby": 'require "{}"',
 }
 _IMPORT_FORM = re.compile(
-    rf"(?i)^(?:always )?import {CODE} (?:through|via|as|using|with|by) (?:its|an?|the)? ?(?P<form>default|namespace|named)"
+    rf"(?i)^(?:always )?import {CODE} (?:through|via|as|using|with|by) (?:its|an?"
+    rf"|the)? ?(?P<form>default|namespace|named)"
 )
 
 

@@ -25,16 +25,21 @@ CUE = _pattern(
     r"""(?P<ban>
         \b(?:never|do\ not|don'?t|(?:must|should|may|shall)\ (?:not|never)|(?:must|should)n'?t|avoid(?:ing)?
           |instead\ of|rather\ than|in\ place\ of|refrain\ from|stop(?=\ \w+ing)|(?:cannot|can't)(?=\ use)
-          |(?:forbidden|banned|prohibited|disallowed|not\ allowed)(?:\ [\w ]{1,30})?:|forbid|ban|disallow)(?!\w)
-      | (?:^|(?<=[,:—–-])|(?<=\()(?=not))[\s*-]*(?:and\ |but\ |so\ |absolutely\ )?(?:no|not)\b(?!\ longer|\ need)
+          |(?:forbidden|banned|prohibited|disallowed|not\ allowed)(?:\ [\w ]{1,30})?:|forbid|ban
+          |disallow)(?!\w)
+      | (?:^|(?<=[,:—–-])|(?<=\()(?=not))[\s*-]*(?:and\ |but\ |so\ |absolutely\ )?(?:no
+      |not)\b(?!\ longer|\ need)
       | (?<=§\ )(?:and\ |but\ )?not\b | \bover(?=\ §) | ❌
       | \b(?:replaces|supersedes)(?=\ (?:\w+\ ){0,2}§) | (?<=\bwe\ )no\ longer
-      | 不要|禁止|严禁|不得|不能(?=\s*(?:直接|手动|使用|用|修改|改))|不许|不允许|不准|不可以?(?!能|用)|不应该?|切勿|请勿|勿
-      | (?<![区分特级类识性差告个])别(?![名的人])|避免|禁用|杜绝|而不是|而非|不是(?=\s*§)|不再?(?=使用|用|引入|直接|手动|写|提交)
+      | 不要|禁止|严禁|不得|不能(?=\s*(?:直接|手动|使用|用|修改|改))|不许|不允许|不准|不可以?(?!能|用)
+      |不应该?|切勿|请勿|勿
+      | (?<![区分特级类识性差告个])别(?![名的人])|避免|禁用|杜绝|而不是|而非|不是(?=\s*§)|不再?(?=使用
+      |用|引入|直接|手动|写|提交)
       | 代替|替代|取代
     )|(?P<request>
         \b(?:use|uses|using|prefer|always|only\ use|go\ through|switch\ to|call|run|pass|import(?=\ from))\b
-      | ✅|必须[加带]上?|改用|请用|统一使?用|一律使?用|必须使?用|优先使?用|只能?使?用|应该?使?用|使用|改为|改成|通过|用
+      | ✅|必须[加带]上?|改用|请用|统一使?用|一律使?用|必须使?用|优先使?用|只能?使?用|应该?使?用|使用
+      |改为|改成|通过|用
     )"""
 )
 _ADVERBS = r"""(?:(?:ever|silently|directly|manually|hand|just|simply|blindly|to|try\ to|attempt\ to)[ -]
@@ -46,9 +51,11 @@ VERBS = {
         |append\ to|writ(?:e|ing)\ to|make\ (?:any\ )?(?:changes|edits)\ (?:to|in)|(?:changes|edits)\ to
         |修改|编辑|改动|更改|手改|改|动|碰""",
     Act.ADD: r"""commit(?:ting)?|check\ in|stage|add(?:ing)?|creat(?:e|ing)|writ(?:e|ing)|leav(?:e|ing)
-        |introduc(?:e|ing)|put|plac(?:e|ing)|push(?=\ §)|includ(?:e|ing)|提交|添加|新增|创建|手写|写|留下?|出现""",
+        |introduc(?:e|ing)|put|plac(?:e|ing)|push(?=\ §)|includ(?:e|ing)|提交|添加|新增|创建|手写|写
+        |留下?|出现""",
     Act.USE: r"""us(?:e|ing)(?:\ of)?|call(?:ing)?|invok(?:e|ing)|pass(?:ing)?|rely\ on|reach\ for|access
-        |read(?=\ §)|throw|raise|do(?=\ §)|set(?=\ §)|hard-?cod(?:e|ing)|install(?=\ §)|硬编码|写死|使用|调用|用""",
+        |read(?=\ §)|throw|raise|do(?=\ §)|set(?=\ §)|hard-?cod(?:e|ing)|install(?=\ §)|硬编码|写死
+        |使用|调用|用""",
 }
 _ANY_VERB = "|".join(VERBS.values())
 OPENING = _pattern(
@@ -59,23 +66,27 @@ _FILLER = r"""(?:(?:the|a|an|any|anything|raw|bare|plain|direct|native|global|bu
     |new|standard|stdlib|generated|auto-generated|existing|stray|files?|code|contents?\ of|in|under|inside
     |within|from|directly|manually|by\ hand|commands?|like|python's|node's|go's|calls?\ to|with)\b
     |任何|原生的?|裸的?|全局的?|内置的?|旧的|生成的|自动生成的|已有的|[\s:：*-])*"""
-_NOUN = r"""(?:\s*(?:(?:calls?|statements?|files?|folders?|director(?:y|ies)|modules?|packages?|librar(?:y|ies)
+_NOUN = r"""(?:\s*(?:(?:calls?|statements?|files?|folders?|director(?:y|ies)|modules?|packages?
+    |librar(?:y|ies)
     |crates?|macros?|types?|keywords?|functions?|methods?|commands?|flags?|options?|scripts?|comments?|blocks?
     |decorators?|annotations?|attributes?|operators?|imports?|directly|manually|by\ hand)\b
     |目录|文件夹?|模块|命令|库|包|方法|函数|类型|参数|语句|[下中里]的?))*"""
 OBJECT = _pattern(rf"{_FILLER}(?P<code>§){_NOUN}")
 NAME = _pattern(
-    rf"{_FILLER}(?P<name>[a-z][\w-]*+(?:\ ?files?)?){_NOUN}(?=\s*(?:$|(?:in|is|for|from|unless|here|to)\b|[^\w\s§]))"
+    rf"{_FILLER}(?P<name>[a-z][\w-]*+(?:\ ?files?)?){_NOUN}(?=\s*(?:$|(?:in|is|for|from|unless|here"
+    rf"|to)\b|[^\w\s§]))"
 )
 # An item of a list that names nothing a check could use, such as "API keys".
 PROSE_ITEM = _pattern(r"[^§,，、()（）:：]{1,40}?(?=[,、]|\ or\ |\ and\ |或|和)")
 # Adjectives before code. A preposition would make the code a place or a means, not the object.
 DESCRIBED = _pattern(
-    r"""\s*(?:(?!(?:to|for|of|on|by|into|at|as|from|with|in|that|about|via|through)\b)[\w'-]+\ ){1,3}(?P<code>§)"""
+    r"""\s*(?:(?!(?:to|for|of|on|by|into|at|as|from|with|in|that|about|via
+    |through)\b)[\w'-]+\ ){1,3}(?P<code>§)"""
     + _NOUN
 )
 MEANS = _pattern(
-    r"""\s*(?!(?:confuse|mix|combine|replace|interfere|conflict|bother|start|end|begin|forget|worry|compare)\b)
+    r"""\s*(?!(?:confuse|mix|combine|replace|interfere|conflict|bother|start|end|begin|forget|worry
+    |compare)\b)
     (?:[\w'-]+\ ){1,5}(?:with|(?P<place>(?<=files\ )(?:in|under)))\ (?=§)"""
 )
 LEAVE_ALONE = _pattern(r"\b(?:leave|keep)\ (§)\ (?:alone|untouched|unchanged|as\ is)")
@@ -89,13 +100,15 @@ EXAMPLES = _pattern(
 )
 ASIDE = _pattern(r"\s*[(（][^()（）]*[)）]")
 REASON = _pattern(
-    r"\b(?:because|since|as\ it|so\ that|which|otherwise)\b|,\ (?:it|they)\b|\s[-—–]+\s(?!§)|—|因为|否则|，[^§]"
+    r"\b(?:because|since|as\ it|so\ that|which|otherwise)\b|,\ (?:it|they)\b|\s[-—–]+\s(?!§)|—|因为"
+    r"|否则|，[^§]"
 )
 # Asking first is an exception that a hook serves well: the person can still run it.
 _LEAVE = r"(?!\ (?:\w+\ ){0,3}(?:ask|approv|permi|confirm|consent|request|instruct|told|necessary|reason))"
 CONDITION = _pattern(
     rf"""\b(?:without{_LEAVE}|before{_LEAVE}|after|while|until|when|if|during|twice|alone|together|more\ than
-    |at\ the\ same|in\ parallel|concurrently|that\ (?:are|is|have|has)|on\ (?:a|an|the)\b|as\ (?:a|an|the)\b)\b
+    |at\ the\ same|in\ parallel|concurrently|that\ (?:are|is|have|has)|on\ (?:a|an|the)\b|as\ (?:a|an
+    |the)\b)\b
     |之前|之后|同时|期间|的时候"""
 )
 LEADING_CONDITION = _pattern(
@@ -103,7 +116,8 @@ LEADING_CONDITION = _pattern(
 )
 BANNED_AFTER = _pattern(
     r"""\b(?:is|are)\ (?:strictly\ |now\ )?(?:forbidden|banned|prohibited|disallowed|deprecated|not\ allowed
-        |never\ allowed|obsolete|unsupported|not\ supported|discouraged|not\ permitted|off[ -]limits)\b(?!\ (?:from|to)\b)
+        |never\ allowed|obsolete|unsupported|not\ supported|discouraged|not\ permitted
+        |off[ -]limits)\b(?!\ (?:from|to)\b)
     | \b(?:must|should|may)\ (?:not|never)\ be\ (?:used|called|run|imported)\b
     | \b(?:never|do\ not|don't)\ (?:use|run|call|import)\ (?:this|it|them)\b
     | 已?被?(?:废弃|弃用)|被禁[止用]|(?:禁止|不要|不得|不能)使?用\s*(?:$|[，,])"""
@@ -119,12 +133,14 @@ FROZEN_AFTER = _pattern(
     | \b(?:not|never)\ (?:to\ )?(?:be\ )?(?:manually\ |hand-)?(?:edited|modified|changed|touched|committed)\b
     | \b(?:never|do\ not|don't)\ (?:manually\ |directly\ |hand-)?(?:edit|modify|touch|change|commit)
         (?:\ (?:it|them|this|these|those)(?:\ files?)?)?(?:\ (?:directly|manually|by\ hand))?\s*(?:$|[^\w\s§])
-    | (?:不要|禁止|不得|不能|不许|不可|不允许|请?勿|别|不)(?:直接|手动|手工)*(?:修改|编辑|改动?|动|提交)(?:它们?)?\s*(?:$|[，,）)])
+    | (?:不要|禁止|不得|不能|不许|不可|不允许|请?勿|别|不)(?:直接|手动|手工)*(?:修改|编辑|改动?|动
+    |提交)(?:它们?)?\s*(?:$|[，,）)])
     | 只读|自动生成"""
 )
 BY_HAND = _pattern(r"manually|by\ hand|hand-|手动|手工|手改|\b(?:it|them|these|those)\b")
 REPLACE = _pattern(
-    r"(?:\breplace|\bmigrated?\ from|\bswitch(?:ed)?\ from|[把将])\s*(§)\s*(?:with|by|to|替?换[成为]|改[成为用])\s*(§)"
+    r"(?:\breplace|\bmigrated?\ from|\bswitch(?:ed)?\ from|[把将])\s*(§)\s*(?:with|by|to|替?换[成为]"
+    r"|改[成为用])\s*(§)"
 )
 
 

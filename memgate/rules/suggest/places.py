@@ -15,7 +15,8 @@ _EXCEPT = re.compile(
 )
 _WITHIN = re.compile(
     rf"\b(?:in|under|inside|within) (?:the |any )?({_PLACES})|在\s*({_PLACES})"
-    rf"|({_PLACES})\s*(?:目录|文件夹?)?[下中里内]|^\W*?(?:code |files )?({_PLACES})(?: code| files)? (?:must|should|may)",
+    rf"|({_PLACES})\s*(?:目录|文件夹?)?[下中里内]|^\W*?(?:code |files )?({_PLACES})(?: code"
+    rf"| files)? (?:must|should|may)",
     re.I,
 )
 _NOT_IN_TESTS = re.compile(

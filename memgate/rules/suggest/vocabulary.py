@@ -83,8 +83,8 @@ PYTHON_HOMES = {
     "date.today": "datetime.date.today",
 }
 BUILTINS = _words(
-    """print pprint eval exec open input breakpoint getattr hasattr setattr isinstance alert confirm fetch puts
-    panic println sleep exit unwrap"""
+    """print pprint eval exec open input breakpoint getattr hasattr setattr isinstance alert confirm fetch
+    puts panic println sleep exit unwrap"""
 )
 KEYWORDS = _words(
     "try catch finally if else for while switch class function const type async await new this null"
