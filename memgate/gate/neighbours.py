@@ -1,31 +1,63 @@
-"""Class two lessons as duplicate, conflict or related."""
+"""Class two lessons as duplicate, conflict or related.
 
-import hashlib
+Similarity only says that two texts share a subject: a rule and its negation are as close as a rule and its
+paraphrase. So a conflict is read from the words, and a merge needs the same words in the same order.
+"""
+
+import math
 import re
-import unicodedata
 
+from memgate.gate.claims import Claim, claim_of
+from memgate.gate.conflicts import disagreement
 from memgate.gate.types import Comparison, Relation
+from memgate.gate.wording import fingerprint, words
 
-_TEMPORARY = re.compile(r"(?:/private)?(?:/tmp|/var/folders|/var/tmp)/[\w./-]+")
-_NEGATIONS = {"not", "never", "no", "不"}
+__all__ = ["compare", "fingerprint"]
 
-
-def _words(text: str) -> list[str]:
-    plain = _TEMPORARY.sub("tmp", unicodedata.normalize("NFKC", text).casefold())
-    return re.findall(r"[\u4e00-\u9fff]|[^\W\u4e00-\u9fff]+", plain)
-
-
-def fingerprint(text: str) -> str:
-    return hashlib.sha256(" ".join(_words(text)).encode()).hexdigest()
+_RELATED = 0.4
+_DUPLICATE = 0.68
+_FILLER = re.compile(r"^(?:(?:please|note|remember|important|always|请|注 意)(?: that| to)? )+|\b(?:the|an) ")
+_PROHIBITION = re.compile(r"^(?:do not|dont|never|不 要|禁 止|不 得|严 禁) ")
 
 
 def compare(a: str, b: str, *, similarity: float | None) -> Comparison | None:
-    if fingerprint(a) == fingerprint(b):
-        return Comparison(Relation.DUPLICATE, True, "The wording is the same.")
-    first, second = set(_words(a)), set(_words(b))
-    overlap = len(first & second) / max(1, len(first | second))
-    if overlap >= 0.5 and any(word.isdigit() or word in _NEGATIONS for word in first ^ second):
-        return Comparison(Relation.CONFLICT, False, "A number or a negation differs.")
-    if overlap >= 0.4 or (similarity or 0) >= 0.6:
-        return Comparison(Relation.RELATED, False, "They are on the same subject.")
-    return None
+    """`similarity` is the embedder's cosine, or None without one. The result is None for unrelated texts."""
+    if fingerprint(a) == fingerprint(b) or _same_but_for_filler(a, b):
+        return Comparison(Relation.DUPLICATE, True, "Nothing that matters differs.")
+    first, second = claim_of(a), claim_of(b)
+    closeness = _closeness(first, second, similarity)
+    if closeness < _RELATED:
+        return None
+    if why := disagreement(first, second, closeness):
+        return Comparison(Relation.CONFLICT, False, why)
+    if closeness >= _DUPLICATE:
+        return Comparison(Relation.DUPLICATE, False, "They seem to say the same in other words.")
+    shared = sorted(
+        first.weights.keys() & second.weights.keys(), key=lambda term: (-first.weights[term], term)
+    )
+    subject = ", ".join(f"“{word}”" for word in list(dict.fromkeys(map(first.word, shared)))[:3])
+    return Comparison(
+        Relation.RELATED, False, f"Both mention {subject}." if subject else "They share a subject."
+    )
+
+
+def _same_but_for_filler(a: str, b: str) -> bool:
+    first, second = (_PROHIBITION.sub("never ", _FILLER.sub("", " ".join(words(text)))) for text in (a, b))
+    if any(text in (text.lower(), text.upper()) for text in (a, b)) and not re.search(r"-\w\w?\b", first):
+        first, second = first.lower(), second.lower()  # one was typed without regard to case
+    return bool(first) and first == second
+
+
+def _closeness(a: Claim, b: Claim, similarity: float | None) -> float:
+    """From 0 to 1: how surely the two are about the same thing."""
+    shared = sum(min(weight, b.weights.get(term, 0.0)) for term, weight in a.weights.items())
+    smaller, larger = sorted(sum(claim.weights.values()) for claim in (a, b))
+    overlap = shared / (smaller**0.7 * larger**0.3) if smaller else 0.0
+    by_words = math.pow(overlap, 0.7)
+    if similarity is None:
+        return by_words
+    # An English model finds all Chinese alike, so there a cosine needs some words in common to count.
+    chinese = max(a.chinese, b.chinese)
+    if chinese > 0.3:
+        return max(by_words, (by_words + min(similarity, 2 * by_words)) / 2)
+    return max(0.6 * similarity + 0.4 * by_words, 0.85 * similarity, 0.85 * by_words)
