@@ -75,13 +75,15 @@ def _narrow(data: bytes) -> str:
 
 
 def _detected(data: bytes) -> str:
+    # Korean also decodes as common Chinese characters, but Chinese never as a run of Hangul words.
+    if _reads_as(data, "euc_kr") and re.search("([가-힣]{1,8} ){4}", data.decode("euc_kr")):
+        return "cp949"
+    # The detector is unsure of short files, so it comes last.
+    if _is_simplified_chinese(data):
+        return "gb18030"
     from charset_normalizer import from_bytes
 
     best = from_bytes(data, cp_isolation=["gb18030", "big5", "cp932", "cp949", "cp1251", "cp1252"]).best()
-    # The detector is unsure of short Chinese files, while Korean ones also pass for Chinese.
-    surely_korean = best is not None and best.encoding == "cp949" and best.coherence > 0.2
-    if not surely_korean and _is_simplified_chinese(data):
-        return "gb18030"
     if best is None:
         raise _unreadable("The file's text encoding could not be recognised")
     return best.encoding

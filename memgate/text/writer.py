@@ -18,6 +18,7 @@ from memgate.text.redact import redact
 Answer = TypeVar("Answer", bound=BaseModel)
 
 _TRIES = 3
+_TIMEOUT_SECONDS = 60.0
 _LONGEST_WAIT_SECONDS = 10.0
 _REST_SECONDS = 60.0
 
@@ -37,7 +38,7 @@ class Writer:
     url: str
     model: str
     key: str = field(default="", repr=False)
-    timeout: float = 60.0
+    timeout: float = _TIMEOUT_SECONDS
     _takes_schema: bool = True
     _outage: tuple[float, str] = (0.0, "")
 
@@ -74,7 +75,7 @@ class Writer:
             elif status in (400, 413, 422):
                 raise WriterNonsense(f"The writer refused the request (HTTP {status}).")
             elif (status == 429 or status >= 500) and attempt < _TRIES:
-                wait = _retry_after(response, default=attempt / 2)
+                wait = _seconds(response.headers.get("Retry-After", "")) or attempt / 2
                 if wait > _LONGEST_WAIT_SECONDS:
                     break
                 time.sleep(wait)
@@ -114,17 +115,17 @@ class Writer:
 def get_writer() -> Writer | None:
     """The writer that the environment names, or None when there is none."""
     url, model, key = (os.environ.get(f"MEMGATE_LLM_{name}", "").strip() for name in ("URL", "MODEL", "KEY"))
-    return _shared(url, model, key) if url else None
+    timeout = _seconds(os.environ.get("MEMGATE_LLM_TIMEOUT", "")) or _TIMEOUT_SECONDS
+    return _shared(url, model, key, timeout) if url else None
 
 
 @lru_cache(maxsize=1)
-def _shared(url: str, model: str, key: str) -> Writer:
-    return Writer(url, model, key)
+def _shared(url: str, model: str, key: str, timeout: float) -> Writer:
+    return Writer(url, model, key, timeout)
 
 
-def _retry_after(response: httpx.Response, default: float) -> float:
-    seconds = response.headers.get("Retry-After", "")
-    return float(seconds) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", seconds) else default
+def _seconds(value: str) -> float | None:
+    return float(value) if re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", value.strip()) else None
 
 
 def _parsed(body: bytes, shape: type[Answer]) -> Answer:

@@ -1,82 +1,50 @@
-"""Invented runs for the distiller: a shop's help desk, and a team that cuts releases."""
+"""Write a made-up agent run step by step."""
 
-import json
-
-from memgate.trajectories.steps import Effect, Kind, Outcome, Run, RunInfo, Status, Step
-
-POLICY = """# Shop policy
-
-## Delivery
-Parcels leave within two days.
-
-## Refund order
-Only delivered orders can be refunded, and never clearance goods. The money arrives within ten working days.
-"""
+from memgate.intake.lessons import extract
+from memgate.trajectories.steps import Effect, Kind, RunInfo, Status, Step
 
 
 class Script:
-    def __init__(self, key, request, *, outcome=Outcome.SUCCESS, task="", context=""):
-        self.info = RunInfo(key, "openai-chat", session=key, cwd="/home/ann/shop", task=task, outcome=outcome)
+    def __init__(self, task="Add a discount field to the orders page.", format="claude-code"):
+        self.info = RunInfo("run", format, cwd="/home/sample/work/shop")
         self.steps = []
-        if context:
-            self.add(Kind.CONTEXT, text=context)
-        self.person(request)
+        self.person(task)
 
-    @property
-    def run(self):
-        return Run(self.info, self.steps)
-
-    def add(self, kind, **fields):
-        self.steps.append(Step(f"s{len(self.steps)}", kind, **fields))
+    def _add(self, kind, **fields):
+        number = len(self.steps) + 1
+        self.steps.append(Step(f"s{number}", kind, line=number, **fields))
         return self
 
     def person(self, text):
-        return self.add(Kind.HUMAN, text=text)
+        return self._add(Kind.HUMAN, text=text)
 
     def agent(self, text):
-        return self.add(Kind.AGENT, text=text)
+        return self._add(Kind.AGENT, text=text)
 
-    def _answer(self, text, status):
-        return self.add(Kind.RESULT, text=text, status=status, answers=self.steps[-1].key)
+    def run(self, command, output="", code=0, **arguments):
+        self._add(Kind.CALL, tool="Bash", effect=Effect.SHELL, command=command, arguments=arguments)
+        status = Status.ERROR if code else Status.OK
+        return self._add(Kind.RESULT, text=output, answers=self.steps[-1].key, status=status, exit_code=code)
 
-    def call(self, tool, result, status=Status.OK, **arguments):
-        self.add(Kind.CALL, tool=tool, effect=Effect.OTHER, arguments=arguments)
-        return self._answer(result if isinstance(result, str) else json.dumps(result), status)
+    def edit(self, path, written="value = 1"):
+        self._add(
+            Kind.CALL, tool="Edit", effect=Effect.EDIT, paths=(path,), arguments={"new_string": written}
+        )
+        return self._add(Kind.RESULT, answers=self.steps[-1].key, status=Status.OK)
 
-    def shell(self, command, output="", status=Status.OK):
-        self.add(Kind.CALL, tool="Bash", effect=Effect.SHELL, command=command, arguments={"command": command})
-        return self._answer(output, status)
+    def reject(self, command, said=""):
+        self._add(Kind.CALL, tool="Bash", effect=Effect.SHELL, command=command)
+        call = self.steps[-1].key
+        self._add(Kind.RESULT, answers=call, status=Status.REJECTED)
+        return self._add(Kind.HUMAN, text=said, answers=call) if said else self
 
-    def stopped(self, command, words):
-        self.shell(command, status=Status.REJECTED)
-        return self.add(Kind.HUMAN, text=words, answers=self.steps[-2].key)
+    def extract(self):
+        return extract(iter(self.steps), self.info)
 
-    def edit(self, path):
-        self.add(Kind.CALL, tool="Edit", effect=Effect.EDIT, paths=(f"{self.info.cwd}/{path}",))
-        return self._answer("", Status.OK)
+    @property
+    def lessons(self):
+        return self.extract().lessons
 
-
-def refund(number, *, goods="regular", outcome=Outcome.SUCCESS, knows_order=False, acts=True, task=None):
-    order, email = f"W{4100 + number}", f"mira{number}@example.com"
-    request = f"Hi, I'm Mira Holt. I want a refund for my order{f' {order}' * knows_order}. Mail: {email}"
-    script = Script(
-        f"refund-{number}-{outcome}", request, outcome=outcome, task=task or f"t{number}", context=POLICY
-    )
-    if not knows_order:
-        script.call("find_customer", {"first_name": "Mira", "orders": [order]}, email=email)
-    record = {"order_id": order, "status": "delivered", "goods": goods, "wrap": ["paper", "box"][number % 2]}
-    script.call("get_order", record, order_id=order).call("think", "", thought="Looks fine.")
-    if acts:
-        script.agent("Shall I refund it?").person("Yes, please.")
-        script.call("refund_order", record | {"status": "refunded"}, order_id=order)
-        script.agent("Done. It arrives within ten working days.")
-    return script.run
-
-
-def release(version, *, publish="pnpm publish --access public", tests=True, outcome=Outcome.SUCCESS):
-    script = Script(f"release-{version}", f"Cut release {version} of the widgets package", outcome=outcome)
-    script.shell("git status").edit("package.json").edit(f"changes/{version}.md")
-    script.shell(f"cd /home/ann/shop && pnpm build --outDir /tmp/build-{version.replace('.', '')}/dist")
-    if tests:
-        script.shell("pnpm test 2>&1 | tail -5", "12 passed")
-    return script.shell(f"git tag v{version}").shell(publish)
+    @property
+    def texts(self):
+        return [lesson.text for lesson in self.lessons]

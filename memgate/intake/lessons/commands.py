@@ -14,11 +14,13 @@ _LOOKS = frozenset(
 _RUNNERS = re.compile(
     r"((uv|poetry|pipenv|pdm|hatch) run|python[\d.]* -m|(bundle|pnpm|npm) exec|npx|bunx|sudo|timeout \d+\w?) "
 )
-_TASKS = r"((npm|pnpm|yarn|bun|mise|deno|turbo|nx)( run| task)?|make|just|task|rake|go|cargo|dotnet|mix|swift"
-_TASKS += r"|mvnw?|gradlew?|bazel|flutter|rails) (-\S+ )*"
+_TASKS = (
+    r"((npm|pnpm|yarn|bun|mise|deno|turbo|nx)( run| task)?|make|just|task|rake|go|cargo|dotnet|mix|swift"
+    r"|mvnw?|gradlew?|bazel|flutter|rails) (-\S+ )*"
+)
 _CHECKS = {
-    "test": rf"{_TASKS}(test|spec|e2e|verify|nextest)|(pytest|unittest|jest|vitest|mocha|rspec|phpunit|tox|nox"
-    r"|ctest|playwright test|python[\d.]* (\S*/)?(manage\.py test|runtests\.py))\b",
+    "test": rf"{_TASKS}(test|spec|e2e|verify|nextest)|(pytest|unittest|jest|vitest|mocha|rspec|phpunit"
+    r"|tox|nox|ctest|playwright test|python[\d.]* (\S*/)?(manage\.py test|runtests\.py))\b",
     "lint": rf"{_TASKS}(lint|check|vet|clippy|type-?check)|(ruff check|eslint|golangci-lint run|mypy|pyright"
     r"|flake8|pylint|rubocop|tsc|biome (check|lint)|shellcheck|pre-commit run|staticcheck)\b",
     "build": rf"{_TASKS}(build|compile)|make$",

@@ -126,7 +126,7 @@ class Exchange:
             text = None
             completes = previous is not None and _completes(previous, sentence)
             if completes or (sentence in telling and _weight(sentence) > sentence.asks):
-                text = wording.own_words(sentence.text)
+                text = wording.own_words(sentence.text, shortest=2 if completes else 3)
             elif sentence in telling and Cue.DEMURS in sentence.cues:
                 text = wording.own_words(sentence.text) if wording.states(sentence.text) else None
             if text and completes:

@@ -1,4 +1,4 @@
-"""Pair each failed command with the retry that got past it, and drop the fixes that a person later disowns."""
+"""Pair each failed command with the retry that got past it. A later correction cancels the fix."""
 
 import re
 from collections import Counter
@@ -7,7 +7,8 @@ from dataclasses import replace
 from memgate import limits
 from memgate.intake.lessons.events import Call, Words
 from memgate.intake.lessons.exchanges import Exchange
-from memgate.intake.lessons.remedies import Failure, Remedy, remedies
+from memgate.intake.lessons.remedies import remedies
+from memgate.intake.lessons.retries import Failure, Remedy
 from memgate.intake.lessons.types import Lesson
 
 _OPEN_FAILURES = 8
@@ -83,7 +84,7 @@ class Fixes:
 
 
 def _disowns(objection: Exchange, remedy: Remedy) -> bool:
-    """Whether the person names the fix's command or file, quotes what it wrote, or stops an edit of that file."""
+    """The person names the fix's command or file, quotes what it wrote, or stops an edit of that file."""
     paths = {path for edit in remedy.edits for path in edit.paths}
     names = [*remedy.subjects, *(path.rpartition("/")[2] for path in paths)]
     if any(re.search(rf"(?<![\w-]){re.escape(name)}", objection.typed) for name in names if name):

@@ -5,10 +5,11 @@ import re
 _SCANNED_CHARACTERS = 6_000  # from each end: errors open the output, summaries close it
 _KEPT_LINES = 12
 _FAILED_SUMMARY = re.compile(
-    r"^[= ]*(\d+ \w+, )*[1-9]\d* (failed|errors?)\b|^\s*(Tests?|Test Suites|Test Files):?\s.*\b[1-9]\d* failed"
-    r"|^\s*[1-9]\d* failing|^(\[\S+\] )?(--- )?FAIL(ED)?\b|^test result: FAILED|^Found [1-9]\d* errors?(?!.* 0 remaining)"
-    r"|^[1-9]\d* issues?:|\([1-9]\d* errors?, \d+ warnings?\)|, [1-9]\d* failures?|BUILD FAIL|ERROR task failed"
-    r"|^npm (ERR!|error)|ELIFECYCLE|^make.*\*\*\*|^error(\[E\d+\]|: could not compile)|error TS\d+|^# fail [1-9]"
+    r"^[= ]*(\d+ \w+, )*[1-9]\d* (failed|errors?)\b|^\s*[1-9]\d* failing|^# fail [1-9]"
+    r"|^\s*(Tests?|Test Suites|Test Files):?\s.*\b[1-9]\d* failed|, [1-9]\d* failures?"
+    r"|^(\[\S+\] )?(--- )?FAIL(ED)?\b|^test result: FAILED|BUILD FAIL|ERROR task failed"
+    r"|^Found [1-9]\d* errors?(?!.* 0 remaining)|^[1-9]\d* issues?:|\([1-9]\d* errors?, \d+ warnings?\)"
+    r"|^npm (ERR!|error)|ELIFECYCLE|^make.*\*\*\*|^error(\[E\d+\]|: could not compile)|error TS\d+"
     r"|^Traceback \(most recent|^ERROR: |^ImportError while|: No module named|^\S+\.go:\d+:\d+: ",
     re.M,
 )
@@ -17,6 +18,7 @@ _PASSED_SUMMARY = re.compile(
     r"|All checks passed|no issues found|BUILD SUCCESS|^# pass [1-9]",
     re.M,
 )
+_ALL_PASSED = re.compile(r"^[= ]*\d+ passed(, \d+ (?!failed|error)\w+)* in \d|^OK( \(.*\))?$", re.M)
 _NOTHING_RAN = re.compile(
     r"no tests (ran|found|to run)|= \d+ deselected in|Ran 0 tests|file or directory not found", re.I
 )
@@ -26,7 +28,8 @@ _SHELL_REFUSAL = re.compile(
 MISSING = re.compile(
     r"no such file or directory|command not found|: not found|is not recognized as|no module named \S+"
     r"|cannot find (module|package) \S+|could not find \S+|connection refused|ECONNREFUSED|ENOENT"
-    r"|missing script|no configuration file|missing go\.sum entry|no such table|does not exist|not installed|not trusted|未找到命令|不是内部或外部命令",
+    r"|missing script|no configuration file|missing go\.sum entry|no such table|does not exist"
+    r"|not installed|not trusted|did not initialize|未找到命令|不是内部或外部命令",
     re.I,
 )
 BLOCKED = re.compile(
@@ -37,8 +40,12 @@ BLOCKED = re.compile(
 )
 _ERROR = re.compile(
     rf"{MISSING.pattern}|{BLOCKED.pattern}|error|\bERR|fatal|fail|panic|exception|unknown|unrecognized|invalid"
-    r"|illegal|cannot|can't|must|required|not set|no matches found|\w:\d+:\d+|^\s*\d+:\d+\s|错误|失败",
+    r"|illegal|cannot|can't|must|required|not set|no matches found|\w:\d+:\d+|^\d+:\d+\s|错误|失败",
     re.I,
+)
+_LOCATION = re.compile(
+    r"^(\[\S+\] |E\s+|npm (ERR!|error) |\S+: line \d+: |\S*/python[\d.]*: |(ba|z)?sh(:\d+)?: "
+    r"|\S+?:\d+(:\d+)?: )+"
 )
 _WRAPPER = re.compile(r"(Exit code|Process exited|Command:|Traceback|Chunk ID|Wall time|</?returncode)")
 
@@ -50,7 +57,9 @@ def ends(output: str) -> str:
 
 
 def reports_failure(output: str) -> bool:
-    return bool(_FAILED_SUMMARY.search(output))
+    """The last word counts: passing tests often log errors, and a runner may retry."""
+    failures = [found.start() for found in _FAILED_SUMMARY.finditer(output)]
+    return bool(failures) and not _ALL_PASSED.search(output, output.find("\n", failures[-1]) % len(output))
 
 
 def reports_pass(output: str) -> bool:
@@ -77,11 +86,7 @@ def error_lines(output: str) -> tuple[str, ...]:
 
 def gist(line: str) -> str:
     """An error line without the location and addresses that differ on every run."""
-    line = re.sub(
-        r"^(\[\S+\] |E\s+|npm (ERR!|error) |\S+: line \d+: |\S*/python[\d.]*: |(ba|z)?sh(:\d+)?: |\S+?:\d+(:\d+)?: )+",
-        "",
-        line,
-    )
+    line = _LOCATION.sub("", line)
     if len(line) <= 110:
         return line.rstrip(".")
     cause = BLOCKED.search(line) or MISSING.search(line)

@@ -2,17 +2,16 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 
 from memgate.intake.lessons import output, wording
 from memgate.intake.lessons.commands import Invocation
-from memgate.intake.lessons.events import Call, Words
-from memgate.intake.lessons.types import Citation
+from memgate.intake.lessons.events import Call
+from memgate.intake.lessons.retries import Failure, Remedy, Retry
 
 # These narrow or decorate a run. One that then passes was not fixed by them.
 _COSMETIC_FLAG = re.compile(
-    r"-(v+|q+|x|k|s|t|h|run|count\S*|m)$|--(verbose|quiet|silent|tb|help|json|colou?r|reporter|filter|grep|deselect"
-    r"|ignore$|ignore=|maxfail|lf|no-header|testNamePattern|update|dry-run|new-from)|-u$"
+    r"-(v+|q+|x|k|s|t|h|run|count\S*|m|u)$|--(verbose|quiet|silent|tb|help|json|colou?r|reporter|filter|grep"
+    r"|deselect|ignore$|ignore=|maxfail|lf|no-header|testNamePattern|update|dry-run|new-from)"
 )
 _BYPASS = re.compile(
     r"--(no-verify|force|insecure|no-gpg-sign|break-system-packages|admin)$|-[fD]$|(SKIP|HUSKY)\w*="
@@ -31,60 +30,10 @@ _DIAGNOSTICS = (
     re.compile(r":\d+:\d+: [CWE]: (\[\w+\] )?(?P<rule>\w+/\w+): (?P<message>.+)$"),  # RuboCop
 )
 _SLIP = re.compile(
-    r"unused|undefined|not defined|never used|not used|typecheck|ineffassign|fmt|format|imports|whitespace|prettier"
-    r"|misspell|too long|unconvert|^(F\d|E[1-59]|W\d|I0)",
+    r"unused|undefined|not defined|never used|not used|typecheck|ineffassign|fmt|format|goimports"
+    r"|whitespace|prettier|misspell|too long|unconvert|^(F\d|E[1-59]|W\d|I0)",
     re.I,
 )
-
-
-@dataclass(slots=True)
-class Failure:
-    call: Call
-    between: list[Call] = field(default_factory=list)
-    explanation: Words | None = None  # the agent's first words after it
-
-    def line(self, cue: re.Pattern[str]) -> str:
-        return next((line for line in self.call.errors if cue.search(line)), "")
-
-    @property
-    def cause(self) -> str:
-        return self.line(output.BLOCKED) or self.line(output.MISSING) or self.call.errors[0]
-
-    @property
-    def edits(self) -> list[Call]:
-        return [call for call in self.between if call.edits]
-
-
-@dataclass(frozen=True, slots=True)
-class Remedy:
-    name: str  # what makes two fixes the same lesson
-    text: str
-    how: str
-    error: str
-    subjects: tuple[str, ...]  # a later correction that names one of these cancels it
-    cited: tuple[Citation, ...] = ()
-    edits: tuple[Call, ...] = ()
-
-
-@dataclass(frozen=True, slots=True)
-class Retry:
-    failure: Failure
-    old: Invocation
-    call: Call
-    new: Invocation
-
-    @property
-    def repeats(self) -> bool:
-        return self.old.head == self.new.head
-
-    @property
-    def alone_fixed_it(self) -> bool:
-        return self.call.worked and not self.failure.edits and not self.old.only_looks
-
-    def got_past(self, error: str) -> bool:
-        return not self.call.rejected and all(
-            output.gist(line) != output.gist(error) for line in self.call.errors
-        )
 
 
 def remedies(failure: Failure, call: Call) -> Iterator[Remedy]:
@@ -101,6 +50,10 @@ def _suspects(failure: Failure) -> list[Invocation]:
     return named or list(failure.call.runs)
 
 
+def _otherwise(error: str) -> str:
+    return f"otherwise it fails with “{output.gist(error)}”."
+
+
 def _escalation(retry: Retry) -> Remedy | None:
     error = retry.failure.line(output.BLOCKED)
     cause = output.BLOCKED.search(error)
@@ -111,7 +64,10 @@ def _escalation(retry: Retry) -> Remedy | None:
         return None
     network = re.search(r"(?i)host|resol|network|ENOTFOUND|EAI_|connecting", cause[0])
     reason = "has no network access" if network else "denies it access"
-    text = f"Run `{retry.old.head}` with escalated permissions: the sandbox {reason}, so it fails with “{cause[0]}”."
+    text = (
+        f"Run `{retry.old.head}` with escalated permissions: "
+        f"the sandbox {reason}, so it fails with “{cause[0]}”."
+    )
     name = "escalate network" if network else f"escalate {retry.old.program}"
     return Remedy(name, text, "escalated permissions", error, ("escalat",))
 
@@ -125,7 +81,7 @@ def _variable(retry: Retry) -> Remedy | None:
         return None
     names = tuple(pair.partition("=")[0] for pair in added)
     error = retry.failure.cause
-    text = f"Set `{' '.join(added)}` when running `{retry.old.head}`; otherwise it fails with “{output.gist(error)}”."
+    text = f"Set `{' '.join(added)}` when running `{retry.old.head}`; {_otherwise(error)}"
     return Remedy(f"set {names[0]}", text, "environment variable", error, names)
 
 
@@ -143,18 +99,20 @@ def _program(retry: Retry) -> Remedy | None:
         return None
     wrapped = len(new.words) > len(old.words) and new.words[-len(old.words) :] == old.words
     renamed = old.words[1:] == new.words[1:] and (len(old.words) > 1 or old.program in new.program)
-    same_check = (
-        bool(old.check) and old.check == new.check and old.program in error and old.program != new.program
-    )
-    if (
-        not (wrapped or renamed or same_check)
-        or (_PREPARES.search(new.head)
-        and not _PREPARES.search(old.head))
+    same_check = bool(old.check) and old.check == new.check and _is_what_is_missing(old, error)
+    if not (wrapped or renamed or same_check) or (
+        _PREPARES.search(new.head) and not _PREPARES.search(old.head)
     ):
         return None
     before, after = (old.words[0], new.words[0]) if renamed else (old.head, new.head)
     text = f"Use `{after}`, not `{before}`, which fails with “{output.gist(error)}”."
     return Remedy(f"use {after}", text, "another program", error, (after,))
+
+
+def _is_what_is_missing(run: Invocation, error: str) -> bool:
+    return bool(re.search(r"(?i)missing script|not found|no module named", error)) and any(
+        word in error for word in run.head.split()
+    )
 
 
 def _flag(retry: Retry) -> Remedy | None:
@@ -164,7 +122,7 @@ def _flag(retry: Retry) -> Remedy | None:
     refused = retry.failure.line(_BAD_OPTION)
     for flag in sorted(old.flags - new.flags):
         if re.search(rf"(?<!\w){re.escape(flag.lstrip('-').partition('=')[0])}\b", refused):
-            text = f"Do not pass `{flag}` to `{old.head}`: the installed version answers “{output.gist(refused)}”."
+            text = f"Do not pass `{flag}` to `{old.head}`: it answers “{output.gist(refused)}”."
             return Remedy(f"drop {old.program} {flag}", text, "unsupported option", refused, (flag,))
     added = [word for word in new.words if word not in old.words]
     only_added = added and added[0] in new.flags and len(added) <= 3 and set(old.words) <= set(new.words)
@@ -175,13 +133,13 @@ def _flag(retry: Retry) -> Remedy | None:
     ):
         return None
     error = retry.failure.cause
-    text = f"Pass `{' '.join(added)}` to `{old.head}`; otherwise it fails with “{output.gist(error)}”."
+    text = f"Pass `{' '.join(added)}` to `{old.head}`; {_otherwise(error)}"
     return Remedy(f"pass {old.program} {added[0]}", text, "added option", error, (added[0],))
 
 
 def _folder(retry: Retry) -> Remedy | None:
     folder = retry.new.folder
-    moved = folder != retry.old.folder and re.match(r"(\./)?\w", folder)
+    moved = folder != retry.old.folder and re.match(r"(?!/tmp)[./]?/?\w", folder)
     if (
         not (moved and retry.old.words == retry.new.words and retry.alone_fixed_it)
         or retry.old.program == "git"

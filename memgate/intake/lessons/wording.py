@@ -44,7 +44,7 @@ _NOT_THE_PROJECT = r"\b(?! (repo|repository|project|codebase|monorepo|team|machi
 # A pointer with nothing to point at, a story about this very conversation, or a sentence with no subject.
 _DANGLES = any_of(
     rf"^(\S+ ){{0,3}}(it|them|they|that){_NOT_THE_PROJECT}|\b(this|these|those){_NOT_THE_PROJECT}",
-    r"\b(like|do|of|for|with) that\b|\b(above|below|earlier|as is)\b|^(\S+ ){0,3}here\b",
+    r"\b(like|do|of|for|with) that\b|\b(above|below|earlier|as is)\b|^(\S+ )?here\b",
     r"\bthe (first|second|last|other|same|old|new) (one|part|way|option)\b",
     r"\b(i|my|me)\b|\b(was|were|had|happened)\b|^(should|must|needs?|is|are|which|because)\b",
     r"\b(you|we) (just|did|made|wrote|added|forgot|missed|broke|keep|should have|didn)",
@@ -75,7 +75,7 @@ _PURPOSES = (
 )
 
 
-def own_words(said: str) -> str | None:
+def own_words(said: str, shortest: int = 3) -> str | None:
     """A person's sentence without its conversational wrapping, if what is left stands alone."""
     said = re.sub(r"^\((.*)\)\W*$", r"\1", said.replace("**", ""))
     said = re.sub(r"(?i)(?<=[\w`]) (?=(i|we)['’]d (like|prefer) )", ", ", said)
@@ -86,7 +86,7 @@ def own_words(said: str) -> str | None:
     text = _FILLER.sub("", text.rstrip("?") if polite else text)
     bare = re.sub(r"`[^`]*`", "x", text)
     words = len(re.findall(r"[A-Za-z][\w./'-]*", bare)) + len(re.findall(r"[\u4e00-\u9fff]", bare)) / 2
-    if not 3 <= words <= 45 or _DANGLES.search(bare) or re.search(r"[?？]|[:：]$", bare):
+    if not shortest <= words <= 45 or _DANGLES.search(bare) or re.search(r"[?？]|[:：]$", bare):
         return None
     return _sentence(text)
 
@@ -97,7 +97,7 @@ def states(said: str) -> bool:
 
 
 def paths(text: str) -> tuple[str, ...]:
-    """Where a rule says that it applies, as in "for every test in api/". A mere mention does not narrow it."""
+    """Where a rule says that it applies ("for every test in api/"). A mere mention does not narrow it."""
     scope = _SCOPE.search(text)
     if not scope:
         return ()

@@ -50,7 +50,9 @@ def convention(name: str) -> Convention | None:
 def looks_like_memory_file(relative_path: str) -> bool:
     """Whether a folder walk should pick this file up. A file named outright need not pass."""
     foreign = _FOREIGN_FOLDERS.intersection(_posix(relative_path).split("/"))
-    return not foreign and convention(relative_path) is not None
+    # Agents' own files are named in capitals; docs/agents.md and docs/memory.md are documentation.
+    page = re.search(r"(^|/)(README|agents|claude|gemini|memory)\.md$", _posix(relative_path))
+    return not (foreign or page) and convention(relative_path) is not None
 
 
 def folder_globs(name: str) -> tuple[str, ...]:

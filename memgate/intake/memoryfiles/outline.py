@@ -19,10 +19,9 @@ _GOVERNS = re.compile(
 )
 _GENERIC = re.compile(
     r"\W*((general|important|key|core|project|other|development|coding|critical|my) )*"
-    r"(rules?|notes?|guidelines?|instructions?|conventions?|overview|lessons( learned)?|learnings|memory|misc"
-    r"|tips|details|summary|other|start here|reusable knowledge|user preferences"
-    r"|[\w.-]+\.mdc?|\d{4}-\d\d-\d\d"
-    r"|规则|规范|约定|注意事项|教训|其他|概述|说明)\W*",
+    r"(rules?|notes?|guidelines?|instructions?|conventions?|overview|lessons( learned)?|learnings|memory"
+    r"|misc|tips|details|summary|other|start here|reusable knowledge|user preferences"
+    r"|[\w.-]+\.mdc?|\d{4}-\d\d-\d\d|规则|规范|约定|注意事项|教训|其他|概述|说明)\W*",
     re.I,
 )
 _REFERS_BACK = re.compile(
@@ -31,8 +30,9 @@ _REFERS_BACK = re.compile(
     re.I,
 )
 _CONTINUES = re.compile(
-    r"(why|how to apply|reason|rationale|examples?|for example|e\.g\.|fix|solution|root cause|cause|prevention"
-    r"|what to do instead|instead|good|bad|correct|wrong|原因|正确做法|错误做法|示例|例如|解决(方案|办法)?)\s*[:：,，]"
+    r"(why|how to apply|reason|rationale|examples?|for example|e\.g\.|fix|solution|root cause|cause"
+    r"|prevention|what to do instead|instead|good|bad|correct|wrong"
+    r"|原因|正确做法|错误做法|示例|例如|解决(方案|办法)?)\s*[:：,，]"
     r"|(otherwise|that way|this (ensures|means|keeps|avoids|prevents|way))\b|否则|这样",
     re.I,
 )
