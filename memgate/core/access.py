@@ -1,0 +1,123 @@
+"""Who is acting, and how far their role reaches. Every action takes an `Actor`."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import Q
+from django.utils import timezone
+
+from memgate.core.models import Membership, Project, Role, Token, User, Visibility
+from memgate.errors import Forbidden, NotFound, Unauthenticated
+
+RANK = {Role.AGENT: 0, Role.VIEWER: 1, Role.REVIEWER: 2, Role.ADMIN: 3}
+LAST_USE_PRECISION = timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class Actor:
+    project: Project
+    role: Role
+    user: User | None = None
+    token: Token | None = None
+
+    @classmethod
+    def system(cls, project: Project) -> "Actor":
+        """memgate itself, in a job or a server command. It sees only what is shared."""
+        return cls(project, Role.ADMIN)
+
+    @property
+    def user_id(self) -> str | None:
+        return self.user.pk if self.user else None
+
+    @property
+    def token_id(self) -> str | None:
+        return self.token.pk if self.token else None
+
+    @property
+    def is_agent(self) -> bool:
+        return self.role == Role.AGENT
+
+    @property
+    def can_review(self) -> bool:
+        return RANK[self.role] >= RANK[Role.REVIEWER]
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role == Role.ADMIN
+
+    def require(self, role: Role) -> None:
+        if RANK[self.role] < RANK[role]:
+            who = "An agent token" if self.is_agent else f"A {self.role}"
+            raise Forbidden(f"{who} cannot do this: it needs the {role} role.")
+
+    def require_contributor(self) -> None:
+        """Agents and reviewers propose; viewers only read."""
+        if self.role == Role.VIEWER:
+            raise Forbidden("A viewer cannot submit anything. Ask an admin for the reviewer role.")
+
+    def require_reviewer_of(self, scope: str) -> None:
+        """Content for a whole team, or for everyone, needs a role held that widely."""
+        self.require(Role.REVIEWER)
+        if scope not in ("team", "global"):
+            return
+        places = Q(team=None) | Q(team=self.project.team_id) if scope == "team" else Q(team=None)
+        held = Membership.objects.filter(places, project=None, role__in=[Role.REVIEWER, Role.ADMIN])
+        if not (self.user and held.filter(user=self.user).exists()):
+            place = "the team" if scope == "team" else "the installation"
+            raise Forbidden(f"Scope '{scope}' needs the reviewer role on {place}. Choose a narrower scope.")
+
+    def audience(self, prefix: str = "") -> Q:
+        """Rows with `visibility`, `owner` and `readers` that this actor is meant to see."""
+        audience = Q(**{f"{prefix}visibility": Visibility.SHARED})
+        if self.user:
+            audience |= Q(**{f"{prefix}owner": self.user})
+            audience |= Q(
+                **{f"{prefix}visibility": Visibility.RESTRICTED, f"{prefix}readers__contains": [self.user.pk]}
+            )
+        return audience
+
+
+def hash_secret(secret: str) -> str:
+    # Secrets are long and random, so a plain hash is enough and survives a change of SECRET_KEY.
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def role_of(user: User, project: Project) -> Role | None:
+    places = Q(project=project) | Q(team=project.team_id) | Q(team=None, project=None)
+    held = Membership.objects.filter(places, user=user, user__is_active=True).values_list("role", flat=True)
+    return max(map(Role, held), key=RANK.__getitem__, default=None)
+
+
+def actor_for_user(user: User, project_slug: str) -> Actor:
+    project = Project.objects.filter(slug=project_slug).first()
+    role = project and role_of(user, project)
+    if not project or not role:
+        raise NotFound("There is no such project, or you are not a member of it.")
+    return Actor(project, role, user)
+
+
+def actor_for_token(token: Token) -> Actor:
+    """A token never outranks its owner, and ends with the owner's membership."""
+    now = timezone.now()
+    if token.revoked_at:
+        raise Unauthenticated("This token was revoked. Ask an admin for a new one.")
+    if token.expires_at and token.expires_at <= now:
+        raise Unauthenticated(
+            f"This token expired on {token.expires_at:%Y-%m-%d}. Ask an admin for a new one."
+        )
+    owner_role = role_of(token.owner, token.project)
+    if not owner_role:
+        raise Unauthenticated("This token's owner is no longer a member of the project.")
+    return Actor(token.project, min(Role(token.role), owner_role, key=RANK.__getitem__), token.owner, token)
+
+
+def authenticate(secret: str) -> Actor:
+    token = Token.objects.select_related("project", "owner").filter(digest=hash_secret(secret)).first()
+    if not token:
+        raise Unauthenticated("This token is not known. Make one with `memgate token add`.")
+    actor = actor_for_token(token)
+    now = timezone.now()
+    if not token.last_used_at or now - token.last_used_at > LAST_USE_PRECISION:
+        Token.objects.filter(pk=token.pk).update(last_used_at=now)
+    return actor

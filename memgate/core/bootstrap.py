@@ -1,0 +1,35 @@
+"""What a new installation starts with."""
+
+from dataclasses import dataclass
+
+from django.db import transaction
+
+from memgate.core import actions
+from memgate.core.access import Actor
+from memgate.core.models import Project, Role, User
+from memgate.core.transactions import lock
+
+FIRST_PROJECT = "default"
+FIRST_ADMIN = "admin"
+
+
+@dataclass(frozen=True)
+class FirstRun:
+    project_slug: str
+    agent_token: str | None  # only when it was made just now
+    sign_in_path: str
+
+
+@transaction.atomic
+def first_run() -> FirstRun:
+    lock("first run")
+    project = Project.objects.order_by("id").first() or actions.add_project(FIRST_PROJECT, name="Default")
+    admin = User.objects.filter(
+        memberships__role=Role.ADMIN, memberships__team=None, memberships__project=None, is_active=True
+    ).first()
+    token = None
+    if not admin:
+        system = Actor.system(project)
+        admin = actions.add_member(system, FIRST_ADMIN, Role.ADMIN, on="installation")
+        token = actions.add_token(system, "local", Role.AGENT, owner=admin.name)
+    return FirstRun(project.slug, token, actions.make_sign_in_path(admin))

@@ -1,0 +1,109 @@
+"""Who may use the installation, and in which projects."""
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from memgate import limits
+from memgate.core.models.base import id_field
+
+
+class Role(models.TextChoices):
+    AGENT = "agent"  # tokens only
+    VIEWER = "viewer"
+    REVIEWER = "reviewer"
+    ADMIN = "admin"
+
+
+class User(AbstractBaseUser):
+    id = id_field("usr")
+    name = models.CharField(max_length=150, unique=True)
+    is_active = models.BooleanField(default=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    objects = BaseUserManager["User"]()
+
+    USERNAME_FIELD = "name"
+
+
+class Team(models.Model):
+    id = id_field("tem")
+    slug = models.SlugField(unique=True)
+    name = models.CharField(max_length=150)
+
+
+class ProjectQuerySet(models.QuerySet["Project"]):
+    def open_to(self, user: User) -> "ProjectQuerySet":
+        held = Membership.objects.filter(user=user)
+        if held.filter(team=None, project=None).exists():
+            return self
+        return self.filter(Q(pk__in=held.values("project")) | Q(team__in=held.values("team")))
+
+
+class Project(models.Model):
+    id = id_field("prj")
+    team = models.ForeignKey(Team, models.PROTECT, related_name="projects")
+    slug = models.SlugField(unique=True)
+    name = models.CharField(max_length=150)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    gate_threshold = models.FloatField(null=True, blank=True)  # unset: the gate's own
+    rule_threshold = models.PositiveSmallIntegerField(default=3)
+    lapse_days = models.PositiveSmallIntegerField(default=30)
+    approves_by_policy = models.BooleanField(default=False)
+    needs_second_approver = models.BooleanField(default=False)  # for skills
+    forbids_self_approval = models.BooleanField(default=False)
+    skill_max_age_hours = models.PositiveIntegerField(default=72)
+    digest_webhook = models.URLField(max_length=500, blank=True)
+
+    objects = ProjectQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["slug"]
+
+
+class Membership(models.Model):
+    """A role on one project, on a team, or (with neither) on the installation."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
+    team = models.ForeignKey(Team, models.CASCADE, null=True)
+    project = models.ForeignKey(Project, models.CASCADE, null=True)
+    role = models.CharField(max_length=16, choices=Role)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["user", "team", "project"], nulls_distinct=False, name="one_role_per_place"
+            ),
+            models.CheckConstraint(condition=Q(team=None) | Q(project=None), name="membership_has_one_place"),
+            models.CheckConstraint(condition=~Q(role=Role.AGENT), name="people_are_not_agents"),
+        ]
+
+
+class Token(models.Model):
+    id = id_field("tok")
+    project = models.ForeignKey(Project, models.PROTECT, related_name="tokens")
+    owner = models.ForeignKey(User, models.PROTECT, related_name="tokens")
+    name = models.CharField(max_length=150)
+    role = models.CharField(max_length=16, choices=Role)
+    digest = models.CharField(max_length=64, unique=True)
+    hint = models.CharField(max_length=16)
+    requests_per_minute = models.PositiveIntegerField(default=limits.REQUESTS_PER_MINUTE)
+    pending_limit = models.PositiveIntegerField(default=limits.PENDING_PER_TOKEN)
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField(null=True)
+    revoked_at = models.DateTimeField(null=True)
+    last_used_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(condition=Q(role__in=[Role.AGENT, Role.REVIEWER]), name="token_role"),
+        ]
+
+
+class SignInLink(models.Model):
+    user = models.ForeignKey(User, models.CASCADE)
+    digest = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()
+    used_at = models.DateTimeField(null=True)

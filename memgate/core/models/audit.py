@@ -1,0 +1,23 @@
+from django.db import models
+
+from memgate.core.models.accounts import Project
+from memgate.core.models.base import append_only
+
+
+class AuditEvent(models.Model):
+    """Holds ids and salted digests, never content, so erasure leaves the chain whole."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="audit_events")
+    number = models.PositiveBigIntegerField()
+    at = models.DateTimeField()
+    action = models.CharField(max_length=64)
+    user_id = models.CharField(max_length=32, blank=True)
+    token_id = models.CharField(max_length=32, blank=True)
+    subject = models.CharField(max_length=64, db_index=True)
+    details = models.JSONField(default=dict)
+    hash = models.CharField(max_length=64)
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["project", "number"], name="one_audit_chain")]
+        triggers = append_only()

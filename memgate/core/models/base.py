@@ -1,0 +1,35 @@
+import secrets
+import time
+from functools import partial
+
+import pgtrigger
+from django.db import models
+
+
+def new_id(prefix: str) -> str:
+    """Ids sort by age, so one column serves for order and for cursors."""
+    return f"{prefix}_{time.time_ns() // 1000:013x}{secrets.token_hex(4)}"
+
+
+def new_salt() -> str:
+    return secrets.token_hex(16)
+
+
+def id_field(prefix: str) -> "models.CharField[str, str]":
+    return models.CharField(primary_key=True, max_length=32, default=partial(new_id, prefix), editable=False)
+
+
+def append_only(*erasable: str) -> list[pgtrigger.Trigger]:
+    """Triggers that refuse every delete and update, except blanking the `erasable` columns."""
+    columns = "ARRAY[" + ", ".join(f"'{column}'" for column in erasable) + "]::text[]"
+    blanks = """('""', '{}', '[]', 'null', '"\\\\x"')"""
+    body = f"""
+        IF TG_OP = 'UPDATE' AND NOT EXISTS (
+            SELECT FROM jsonb_each(to_jsonb(NEW)) AS changed
+            WHERE changed.value <> to_jsonb(OLD) -> changed.key
+            AND NOT (changed.key = ANY({columns}) AND changed.value IN {blanks})
+        ) THEN RETURN NEW; END IF;
+        RAISE EXCEPTION USING MESSAGE = TG_TABLE_NAME || ' is append-only';
+    """
+    operation = pgtrigger.Update | pgtrigger.Delete
+    return [pgtrigger.Trigger(name="append_only", when=pgtrigger.Before, operation=operation, func=body)]

@@ -1,0 +1,86 @@
+"""Putting something in the queue."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import IntEnum
+from typing import Any
+
+from django.db.models import Count, Min
+from django.utils import timezone
+
+from memgate.core import audit
+from memgate.core.access import Actor
+from memgate.core.models import Proposal, Visibility
+
+
+class Band(IntEnum):
+    """The queue is ordered by band, then oldest first."""
+
+    FIRST = 0
+    HIGH = 1
+    NORMAL = 2
+    LOW = 3
+    OVERFLOW = 4
+
+
+def propose(
+    actor: Actor,
+    kind: Proposal.Kind,
+    *,
+    title: str,
+    content: Mapping[str, Any],
+    why: str,
+    base_revision: int | None = None,
+    flags: Sequence[Mapping[str, Any]] = (),
+    status: Proposal.Status = Proposal.Status.PENDING,
+    band: int = Band.NORMAL,
+    group: str = "",
+    visibility: str = Visibility.SHARED,
+    readers: Sequence[str] = (),
+    batch: str = "",
+    apart: bool = False,
+) -> Proposal:
+    """Call inside `changing`, with redacted content, and link the caller's own row to the result."""
+    actor.require_contributor()
+    proposal = Proposal(
+        project=actor.project,
+        kind=kind,
+        status=status,
+        title=title,
+        content=content,
+        base_revision=base_revision,
+        digest=audit.digest_of([kind, content, base_revision]),
+        flags=list(flags),
+        owner=actor.user,
+        token=actor.token,
+        visibility=visibility,
+        readers=list(readers),
+        band=band,
+        why=why,
+        batch=batch,
+        apart=apart,
+    )
+    proposal.group = group or proposal.pk
+    proposal.save(force_insert=True)
+    audit.record(actor, f"{kind}.proposed", proposal.pk, status=status, digest=salted_digest(proposal))
+    return proposal
+
+
+def salted_digest(proposal: Proposal, edits: Mapping[str, Any] | None = None) -> str:
+    return audit.digest_of([proposal.salt, proposal.digest, edits or {}])
+
+
+@dataclass(frozen=True)
+class Backlog:
+    pending: int
+    oldest_at: datetime | None
+
+    @property
+    def oldest_days(self) -> int:
+        return (timezone.now() - self.oldest_at).days if self.oldest_at else 0
+
+
+def backlog(actor: Actor) -> Backlog:
+    waiting = Proposal.objects.visible_to(actor).waiting(timezone.now()).daily()
+    return Backlog(**waiting.aggregate(pending=Count("*"), oldest_at=Min("queued_at")))

@@ -1,0 +1,151 @@
+"""What every API route shares: authentication, parsing, errors and paging."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Generic, TypeVar
+
+from django.db.models import Model, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from ninja import Field, NinjaAPI, Schema
+from ninja.errors import AuthenticationError, HttpError, ValidationError
+from ninja.parser import Parser
+from ninja.security import HttpBearer
+
+from memgate import __version__, limits
+from memgate.core import throttle
+from memgate.core.access import Actor, authenticate
+from memgate.errors import Invalid, MemgateError, NotFound, RateLimited, TooLarge, Unauthenticated
+
+Item = TypeVar("Item")
+Row = TypeVar("Row", bound=Model)
+
+
+class ApiRequest(HttpRequest):
+    auth: Actor
+
+
+class ProposalRef(Schema):
+    id: str
+    kind: str
+    status: str
+    digest: str
+
+
+class Reason(Schema):
+    reason: str = Field(min_length=1, max_length=limits.OBSERVATION_CHARACTERS)
+
+
+class Paging(Schema):
+    limit: int = Field(100, ge=1, le=limits.PAGE_ITEMS)
+    cursor: str = ""
+
+
+class Page(Schema, Generic[Item]):
+    items: list[Item]
+    next: str | None
+
+
+def paginate(
+    rows: QuerySet[Row], paging: Paging, present: Callable[[Row], Any] = lambda row: row, *, key: str = "pk"
+) -> dict[str, Any]:
+    """One page, ordered by `key`, which must be a unique text column."""
+    found = list(rows.filter(**{f"{key}__gt": paging.cursor}).order_by(key)[: paging.limit + 1])
+    page = found[: paging.limit]
+    more = len(found) > paging.limit
+    return {"items": [present(row) for row in page], "next": getattr(page[-1], key) if more else None}
+
+
+def error_response(error: MemgateError) -> JsonResponse:
+    response = JsonResponse({"error": error.as_json()}, status=error.status)
+    if isinstance(error, RateLimited):
+        response["Retry-After"] = error.retry_after
+    if isinstance(error, Unauthenticated):
+        response["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def validation_error(problems: Iterable[Mapping[str, Any]]) -> Invalid:
+    """Turns pydantic's list of problems into one sentence for each field."""
+
+    def describe(problem: Mapping[str, Any]) -> str:
+        location = list(problem["loc"])
+        if location and location[0] in ("body", "query", "path", "file", "form"):
+            location = location[2:] or location[-1:]
+        message = str(problem["msg"]).removeprefix("Value error, ")
+        return f"{'.'.join(map(str, location))}: {message}" if location else message
+
+    return Invalid("; ".join(map(describe, problems)))
+
+
+class TokenAuth(HttpBearer):
+    def authenticate(self, request: HttpRequest, token: str) -> Actor:
+        actor = authenticate(token)
+        throttle.spend(actor)
+        return actor
+
+
+class StorableJsonParser(Parser):
+    def parse_body(self, request: HttpRequest) -> Any:
+        try:
+            body = json.loads(request.body, parse_constant=_refuse_constant)
+        except RecursionError:
+            raise _too_deep() from None
+        except ValueError as error:
+            raise Invalid(f"The body is not JSON: {error}.") from None
+        if not isinstance(body, dict):
+            raise Invalid("The body must be a JSON object.")
+        _check_storable(body, depth=1)
+        return body
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not a number")
+
+
+def _too_deep() -> TooLarge:
+    return TooLarge(f"JSON may be nested at most {limits.JSON_DEPTH} deep.")
+
+
+def _check_storable(value: Any, depth: int) -> None:
+    if isinstance(value, str):
+        if "\0" in value:
+            raise Invalid("Text cannot hold a NUL character (\\u0000).")
+        try:
+            value.encode()
+        except UnicodeEncodeError:
+            raise Invalid("Text cannot hold half of a surrogate pair (such as \\ud83d).") from None
+    elif isinstance(value, dict | list):
+        if depth > limits.JSON_DEPTH:
+            raise _too_deep()
+        for child in [*value, *value.values()] if isinstance(value, dict) else value:
+            _check_storable(child, depth + 1)
+
+
+def _answer(request: HttpRequest, error: Any) -> HttpResponse:
+    if isinstance(error.__cause__, MemgateError) and isinstance(error, HttpError):
+        error = error.__cause__  # ninja wraps whatever the parser raises
+    elif isinstance(error, ValidationError):
+        error = validation_error(error.errors)
+    elif isinstance(error, AuthenticationError):
+        error = Unauthenticated("Send a token in the header `Authorization: Bearer TOKEN`.")
+    elif isinstance(error, HttpError):
+        error = Invalid(str(error))
+    elif isinstance(error, Http404):
+        error = NotFound("There is no such item in this project.")
+    if not isinstance(error, MemgateError):
+        raise error
+    return error_response(error)
+
+
+def build_api() -> NinjaAPI:
+    api = NinjaAPI(
+        title="memgate",
+        version=__version__,
+        description="Code review for what AI agents learn.",
+        urls_namespace="api",
+        auth=TokenAuth(),
+        parser=StorableJsonParser(),
+    )
+    for kind in (Exception, Http404, HttpError, ValidationError, AuthenticationError):
+        api.add_exception_handler(kind, _answer)
+    return api

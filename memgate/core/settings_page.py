@@ -1,0 +1,68 @@
+"""A project's settings."""
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from memgate.core import actions
+from memgate.core.models import Role
+from memgate.core.pages import PageRequest, go_to, page
+
+
+class SettingsForm(forms.Form):
+    gate_threshold = forms.FloatField(
+        required=False,
+        min_value=0,
+        max_value=1,
+        help_text="Candidates that score below this are filtered. Empty: the gate's own. 0: filter nothing.",
+        widget=forms.NumberInput({"step": "0.01"}),
+    )
+    lapse_days = forms.IntegerField(
+        label="Days until a proposal lapses",
+        min_value=1,
+        max_value=3650,
+        help_text="A proposal that nobody decides leaves the queue, and can be restored.",
+    )
+    rule_threshold = forms.IntegerField(
+        min_value=1,
+        max_value=100,
+        help_text="Independent sessions that meet a lesson before a rule is proposed.",
+    )
+    skill_max_age_hours = forms.IntegerField(
+        label="Hours that a client may serve its copy of a skill",
+        min_value=0,
+        max_value=8760,
+        help_text="During an outage. A revocation cannot reach a client that is cut off.",
+    )
+    digest_webhook = forms.URLField(
+        required=False,
+        max_length=500,
+        assume_scheme="https",
+        help_text="A Slack-compatible address that gets the queue's count and age once a day.",
+    )
+    approves_by_policy = forms.BooleanField(
+        label="Approve verified, low-risk memories by policy",
+        required=False,
+        help_text="Never skills, rules, flagged items or conflicts. The dashboard offers spot checks.",
+    )
+    needs_second_approver = forms.BooleanField(label="Skills need a second approver", required=False)
+    forbids_self_approval = forms.BooleanField(
+        label="Nobody approves their own proposal",
+        required=False,
+        help_text="This includes proposals from their own agents, but not private memories.",
+    )
+
+
+@page(Role.ADMIN)
+def settings(request: PageRequest) -> HttpResponse:
+    current = {name: getattr(request.actor.project, name) for name in SettingsForm.base_fields}
+    form = SettingsForm(request.POST if request.method == "POST" else None, initial=current)
+    if form.is_valid():
+        if form.changed_data:
+            actions.change_settings(
+                request.actor, **{name: form.cleaned_data[name] for name in form.changed_data}
+            )
+        messages.success(request, "Settings saved.")
+        return go_to(request, "core:settings")
+    return render(request, "core/settings.html", {"form": form}, status=422 if form.errors else 200)

@@ -1,0 +1,83 @@
+"""Pages outside any project: signing in, health and errors."""
+
+from django.contrib.auth import login, logout
+from django.db import DatabaseError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET, require_POST
+
+from memgate.core import actions, jobs
+from memgate.core.middleware import show_error
+from memgate.core.models import Project, User
+from memgate.errors import Forbidden, Invalid, MemgateError, NotFound, Unauthenticated
+from memgate.gate.judge import judge
+from memgate.gate.types import Submission
+from memgate.text.embed import embedder_problem, get_embedder
+
+
+def home(request: HttpRequest) -> HttpResponse:
+    if not isinstance(request.user, User):
+        return redirect("sign-in")
+    projects = Project.objects.open_to(request.user)
+    project = projects.filter(slug=request.GET.get("project")).first() or projects.order_by("id").first()
+    if not project:
+        raise Forbidden("You are not a member of any project yet. Ask an admin to add you.")
+    return redirect("review:queue", project=project.slug)
+
+
+def sign_in(request: HttpRequest) -> HttpResponse:
+    return render(request, "core/sign_in.html")
+
+
+@never_cache
+@require_GET
+def sign_in_link(request: HttpRequest, secret: str) -> HttpResponse:
+    try:
+        login(request, actions.use_sign_in_link(secret))
+    except Unauthenticated as error:
+        if not request.user.is_authenticated:
+            return render(request, "core/sign_in.html", {"error": error}, status=error.status)
+    return home(request)
+
+
+@require_POST
+def sign_out(request: HttpRequest) -> HttpResponse:
+    logout(request)
+    return redirect("sign-in")
+
+
+def healthz(request: HttpRequest) -> JsonResponse:
+    return JsonResponse({"status": "alive"})
+
+
+def readyz(request: HttpRequest) -> JsonResponse:
+    try:
+        missing = [] if jobs.worker_is_alive() else ["worker"]
+    except DatabaseError:
+        missing = ["database"]
+    if missing:
+        return JsonResponse({"status": "starting", "missing": missing}, status=503)
+    judge(Submission("Load the gate's model."), vector=None)
+    if not get_embedder():
+        return JsonResponse({"status": "degraded", "degraded": {"embedder": embedder_problem()}})
+    return JsonResponse({"status": "ready"})
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    hint = "If this server has another host name, add it to MEMGATE_ALLOWED_HOSTS."
+    response = show_error(request, Invalid(f"The request is malformed. {hint}"))
+    response.status_code = 400
+    return response
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return show_error(request, NotFound("There is nothing at this address."))
+
+
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    return show_error(request, Forbidden("This form is out of date. Reload the page and try again."))
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    return show_error(request, MemgateError("Something went wrong. The server's log has the details."))

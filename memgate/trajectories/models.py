@@ -1,0 +1,98 @@
+from django.db import models
+from django.utils import timezone
+
+from memgate.core.access import Actor
+from memgate.core.models import Project, Token, User, append_only, id_field
+from memgate.trajectories import steps
+
+
+class TrajectoryQuerySet(models.QuerySet["Trajectory"]):
+    def visible_to(self, actor: Actor) -> "TrajectoryQuerySet":
+        """People read the project's trajectories; an agent reads those that its owner sent."""
+        found = self.filter(project=actor.project)
+        return found.filter(owner=actor.user) if actor.is_agent else found
+
+
+class Trajectory(models.Model):
+    id = id_field("trj")
+    project = models.ForeignKey(Project, models.PROTECT, related_name="trajectories")
+    owner = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    token = models.ForeignKey(Token, models.PROTECT, null=True, related_name="+")
+    key = models.TextField()
+    format = models.CharField(max_length=32)
+    session = models.TextField(blank=True)
+    agent = models.TextField(blank=True)
+    title = models.TextField(blank=True)
+    cwd = models.TextField(blank=True)
+    remote = models.TextField(blank=True)
+    task = models.TextField(blank=True)
+    outcome = models.CharField(max_length=16, default=steps.Outcome.UNKNOWN.value)
+    outcome_set_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    step_count = models.PositiveIntegerField(default=0)
+    tool_calls = models.PositiveIntegerField(default=0)
+    tool_errors = models.PositiveIntegerField(default=0)
+    human_messages = models.PositiveIntegerField(default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    objects = TrajectoryQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "key"], name="one_trajectory_per_run")]
+
+    def info(self) -> steps.RunInfo:
+        return steps.RunInfo(
+            key=self.key,
+            format=self.format,
+            session=self.session,
+            agent=self.agent,
+            title=self.title,
+            cwd=self.cwd,
+            remote=self.remote,
+            task=self.task,
+            outcome=steps.Outcome(self.outcome),
+        )
+
+
+class Step(models.Model):
+    trajectory = models.ForeignKey(Trajectory, models.PROTECT, related_name="steps")
+    number = models.PositiveIntegerField()  # from 1, and never changed: the id that evidence and links use
+    key = models.TextField()
+    kind = models.CharField(max_length=16)
+    text = models.TextField(blank=True)
+    line = models.PositiveIntegerField(null=True)
+    at = models.DateTimeField(null=True)
+    subagent = models.TextField(blank=True)
+    tool = models.TextField(blank=True)
+    effect = models.CharField(max_length=16, blank=True)
+    arguments = models.JSONField(default=dict)
+    command = models.TextField(blank=True)
+    paths = models.JSONField(default=list)
+    answers = models.TextField(blank=True)
+    status = models.CharField(max_length=16, blank=True)
+    exit_code = models.BigIntegerField(null=True)
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [
+            models.UniqueConstraint(fields=["trajectory", "number"], name="one_step_per_number"),
+            models.UniqueConstraint(fields=["trajectory", "key"], name="one_step_per_key"),
+        ]
+        triggers = append_only("text", "arguments", "command", "paths")
+
+    def plain(self) -> steps.Step:
+        return steps.Step(
+            key=self.key,
+            kind=steps.Kind(self.kind),
+            text=self.text,
+            line=self.line,
+            at=self.at,
+            subagent=self.subagent,
+            tool=self.tool,
+            effect=steps.Effect(self.effect) if self.effect else None,
+            arguments=self.arguments,
+            command=self.command,
+            paths=tuple(self.paths),
+            answers=self.answers,
+            status=steps.Status(self.status) if self.status else None,
+            exit_code=self.exit_code,
+        )
