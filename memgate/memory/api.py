@@ -1,0 +1,126 @@
+from typing import Any
+
+from ninja import Field, Query, Router, Schema, Status
+from pydantic import SkipValidation, ValidationError
+
+from memgate import limits
+from memgate.core import throttle
+from memgate.core.proposals import backlog
+from memgate.core.rest import ApiRequest, Page, Paging, ProposalRef, paginate, validation_error
+from memgate.errors import MemgateError
+from memgate.memory import actions, recall
+from memgate.memory.models import Memory
+from memgate.memory.replies import MemoryOut, ObservedOut, QueueOut, present_memory, present_observed
+from memgate.memory.schemas import Labels, LessonText, Lifetime, MemoryKind, ObservationIn, Scope, Tier
+
+router = Router(tags=["memory"])
+
+
+class BatchIn(Schema):
+    items: list[SkipValidation[ObservationIn]] = Field(max_length=limits.BATCH_ITEMS)
+
+
+class ItemError(Schema):
+    error: dict[str, Any]
+
+
+class BatchOut(Schema):
+    items: list[ObservedOut | ItemError]
+
+
+class RevisionIn(Schema):
+    base_revision: int
+    text: LessonText | None = None
+    kind: MemoryKind | None = None
+    scope: Scope | None = None
+    paths: Labels | None = None
+    tags: Labels | None = None
+    tier: Tier | None = None
+    lifetime: Lifetime | None = None
+
+
+class Proposed(Schema):
+    proposal: ProposalRef
+
+
+class RecallIn(Schema):
+    task: str = Field(min_length=1, max_length=limits.TASK_CHARACTERS)
+    limit: int = Field(5, ge=1, le=limits.PAGE_ITEMS)
+    budget: int | None = Field(None, ge=0, description="Tokens. Memories are returned whole or not at all.")
+    paths: Labels = []
+    tags: Labels = []
+    session: str | None = Field(None, max_length=255)
+
+
+class RecalledOut(Schema):
+    id: str
+    revision: int
+    text: str
+    score: float
+    verified: bool
+
+
+class RecallOut(Schema):
+    memories: list[RecalledOut]
+    omitted: int
+
+
+@router.post("/observations", response={201: ObservedOut}, summary="Report a lesson")
+def observe(request: ApiRequest, observation: ObservationIn) -> Status[ObservedOut]:
+    return Status(201, present_observed(request.auth, actions.observe(request.auth, observation)))
+
+
+@router.post("/observations/batch", response=BatchOut, summary="Report several lessons")
+def observe_batch(request: ApiRequest, batch: BatchIn) -> dict[str, Any]:
+    actor = request.auth
+    actor.require_contributor()
+    throttle.spend(actor, max(len(batch.items) - 1, 0))
+    results: list[actions.Observed | MemgateError] = []
+    for item in batch.items:
+        try:
+            results.append(actions.observe(actor, ObservationIn.model_validate(item)))
+        except ValidationError as error:
+            results.append(validation_error(error.errors()))
+        except MemgateError as error:
+            results.append(error)
+    queue = QueueOut.from_orm(backlog(actor))
+    return {
+        "items": [
+            ItemError(error=result.as_json())
+            if isinstance(result, MemgateError)
+            else present_observed(actor, result, queue)
+            for result in results
+        ]
+    }
+
+
+@router.post("/recall", response=RecallOut, summary="Approved memories for a task")
+def recall_memories(request: ApiRequest, query: RecallIn) -> dict[str, Any]:
+    found = recall.recall(request.auth, **query.model_dump())
+    memories = [
+        present_memory(request.auth, item.memory, with_evidence=False) | {"score": item.score}
+        for item in found.memories
+    ]
+    return {"memories": memories, "omitted": found.omitted}
+
+
+@router.get("/memories", response=Page[MemoryOut], exclude_unset=True, summary="List memories")
+def list_memories(
+    request: ApiRequest, paging: Query[Paging], status: Memory.Status = Memory.Status.ACTIVE
+) -> dict[str, Any]:
+    memories = Memory.objects.visible_to(request.auth).filter(status=status).select_related("revision")
+    return paginate(
+        memories, paging, lambda memory: present_memory(request.auth, memory, with_evidence=False)
+    )
+
+
+@router.get("/memories/{id}", response=MemoryOut, exclude_unset=True, summary="A memory and its evidence")
+def get_memory(request: ApiRequest, id: str) -> dict[str, Any]:
+    return present_memory(request.auth, actions.find_memory(request.auth, id))
+
+
+@router.post("/memories/{id}/revisions", response={201: Proposed}, summary="Propose an edit of a memory")
+def propose_revision(request: ApiRequest, id: str, edit: RevisionIn) -> Status[dict[str, Any]]:
+    changes = edit.model_dump(exclude_none=True, exclude={"base_revision"})
+    candidate = actions.propose_revision(request.auth, id, changes, base_revision=edit.base_revision)
+    return Status(201, {"proposal": candidate.proposal})

@@ -1,0 +1,205 @@
+"""Scoring a memory, and giving its candidate a place in the queue."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from django.utils import timezone
+
+from memgate.core import audit, jobs
+from memgate.core.access import Actor
+from memgate.core.models import Project, Proposal
+from memgate.core.proposals import Band, propose
+from memgate.gate.judge import judge
+from memgate.gate.types import Relation, Submission, Support, Verdict
+from memgate.memory import flags as flagging
+from memgate.memory import matching
+from memgate.memory.index import Embedded
+from memgate.memory.models import Candidate, Evidence, GateFit, Memory
+from memgate.memory.schemas import MemoryContent
+
+HIGH_SCORE = 0.75
+NORMAL_SCORE = 0.5
+FAIR_SHARE = 25  # of one token's pending candidates, later ones queue behind everyone else's
+SUPPORT_CONSIDERED = 50
+
+
+@dataclass(frozen=True)
+class Source:
+    """What an import knows of an observation, which no API caller may claim."""
+
+    batch: str = ""
+    apart: bool = False
+    needs_wording: bool = False
+    wording: str = ""
+    loaded_from: str = ""
+
+
+DIRECT = Source()
+
+
+def score(
+    project: Project,
+    embedded: Embedded,
+    content: MemoryContent,
+    evidence: Sequence[Evidence],
+    *,
+    needs_wording: bool = False,
+    confidence: float | None = None,
+    occurrences: int = 1,
+    rejections: int = 0,
+) -> Verdict:
+    support: list[Any] = sorted(evidence, key=lambda item: not item.checked)[:SUPPORT_CONSIDERED]
+    submission = Submission(
+        text=embedded.text,
+        evidence=tuple(
+            Support(e.kind, f"{e.summary}\n{e.quote}".strip(), e.checked, e.origin) for e in support
+        ),
+        scope=content.scope,
+        paths=tuple(content.paths),
+        claimed_confidence=confidence,
+        occurrences=max(occurrences, 1),
+        rejections=rejections,
+        needs_wording=needs_wording,
+    )
+    return judge(
+        submission, vector=embedded.gate_vector, fit=current_fit(project), threshold=project.gate_threshold
+    )
+
+
+def score_again(memory: Memory, embedded: Embedded, *, needs_wording: bool = False) -> Verdict:
+    return score(
+        memory.project,
+        embedded,
+        memory.content(),
+        list(Evidence.objects.of(memory).exclude(observation__outcome="echo")),
+        needs_wording=needs_wording,
+        occurrences=memory.occurrences,
+        rejections=memory.candidates.filter(proposal__status=Proposal.Status.REJECTED).count(),
+    )
+
+
+def current_fit(project: Project) -> Mapping[str, Any] | None:
+    newest = project.gate_fits.filter(fit__isnull=False).values_list("pk", flat=True).last()
+    return _load_fit(newest) if newest else None
+
+
+@lru_cache(maxsize=32)
+def _load_fit(pk: int) -> Mapping[str, Any] | None:
+    fit: Mapping[str, Any] | None = GateFit.objects.get(pk=pk).fit
+    return fit
+
+
+def open_candidate(
+    actor: Actor,
+    memory: Memory,
+    content: MemoryContent,
+    verdict: Verdict,
+    *,
+    flags: Sequence[flagging.Flag] = (),
+    source: Source = DIRECT,
+    why: str = "",
+) -> Candidate:
+    """Proposes `content` for the memory. Given a `why`, it is a review that the gate may not filter."""
+    related = matching.related(actor, memory)
+    place = _Place(Proposal.Status.PENDING, Band.HIGH, why) if why else _place(verdict, memory, related)
+    if not source.batch:
+        place = _held_to_fair_share(actor, place)
+    leader = _group_leader(memory, related) if place.band != Band.OVERFLOW else None
+    if leader and place.band < leader.band:
+        Proposal.objects.filter(group=leader.group, project=memory.project_id).update(band=place.band)
+    proposal = propose(
+        actor,
+        Proposal.Kind.MEMORY,
+        title=content.text,
+        content=content.model_dump(),
+        base_revision=memory.revision.number if memory.revision else None,
+        flags=flagging.combined([flagging.NEEDS_WORDING] if source.needs_wording else [], flags),
+        status=place.status,
+        band=min(place.band, leader.band) if leader else place.band,
+        group=leader.group if leader else "",
+        why=place.why,
+        visibility=content.visibility,
+        readers=content.readers,
+        batch=source.batch,
+        apart=source.apart,
+    )
+    _offer_to_policy(proposal, verdict)
+    return Candidate.objects.create(
+        proposal=proposal,
+        memory=memory,
+        verdict=verdict.model_dump(),
+        needs_wording=source.needs_wording,
+        wording=source.wording,
+    )
+
+
+def reconsider(actor: Actor, candidate: Candidate, verdict: Verdict, flags: Sequence[flagging.Flag]) -> None:
+    """After a new occurrence or new evidence, a candidate can move up or return, but never drop out."""
+    proposal = candidate.proposal
+    place = _place(verdict, candidate.memory, matching.related(actor, candidate.memory))
+    if proposal.status != Proposal.Status.PENDING:
+        place = _held_to_fair_share(actor, place)
+    if place.status == Proposal.Status.PENDING:
+        if proposal.status != Proposal.Status.PENDING:
+            proposal.status, proposal.queued_at = Proposal.Status.PENDING, timezone.now()
+            proposal.band, proposal.why = place.band, place.why
+            audit.record(actor, "memory.requeued", proposal.pk)
+        elif place.band <= proposal.band != Band.OVERFLOW:
+            proposal.band, proposal.why = place.band, place.why
+            Proposal.objects.filter(group=proposal.group, project=proposal.project_id).update(band=place.band)
+    proposal.flags = flagging.combined(proposal.flags, flags)
+    proposal.save(update_fields=["status", "queued_at", "band", "why", "flags"])
+    candidate.verdict = verdict.model_dump()
+    candidate.save(update_fields=["verdict"])
+    _offer_to_policy(proposal, verdict)
+
+
+@dataclass(frozen=True)
+class _Place:
+    status: Proposal.Status
+    band: int
+    why: str
+
+
+def _place(verdict: Verdict, memory: Memory, related: Sequence[matching.Related]) -> _Place:
+    pending = Proposal.Status.PENDING
+    contradicts = any(item.relation == Relation.CONFLICT and item.memory.is_approved for item in related)
+    if contradicts:
+        return _Place(pending, Band.FIRST, "It contradicts a memory that agents are being served.")
+    if not verdict.should_remember:
+        return _Place(Proposal.Status.FILTERED, Band.LOW, verdict.reason)
+    if memory.occurrences > 1:
+        return _Place(pending, Band.HIGH, f"Met in {memory.occurrences} independent sessions.")
+    if verdict.score >= HIGH_SCORE:
+        return _Place(pending, Band.HIGH, verdict.reason)
+    return _Place(pending, Band.NORMAL if verdict.score >= NORMAL_SCORE else Band.LOW, verdict.reason)
+
+
+def _held_to_fair_share(actor: Actor, place: _Place) -> _Place:
+    if not actor.token or place.status != Proposal.Status.PENDING:
+        return place
+    waiting = Proposal.objects.filter(token=actor.token, status=Proposal.Status.PENDING, batch="").count()
+    if waiting >= actor.token.pending_limit:
+        why = f"'{actor.token.name}' has reached its limit of {actor.token.pending_limit} pending items."
+        return _Place(Proposal.Status.FILTERED, Band.OVERFLOW, why)
+    if waiting >= FAIR_SHARE and place.band != Band.FIRST:
+        why = f"Behind other agents' items, as '{actor.token.name}' has {waiting} waiting. {place.why}"
+        return _Place(place.status, Band.OVERFLOW, why)
+    return place
+
+
+def _group_leader(memory: Memory, related: Sequence[matching.Related]) -> Proposal | None:
+    similar = [item.memory for item in related if item.relation != Relation.RELATED]
+    pending = Proposal.objects.filter(status=Proposal.Status.PENDING, project=memory.project_id)
+    return pending.filter(candidate__memory__in=similar).order_by("pk").first() if similar else None
+
+
+def _offer_to_policy(proposal: Proposal, verdict: Verdict) -> None:
+    if (
+        proposal.project.approves_by_policy
+        and verdict.verified
+        and proposal.status == Proposal.Status.PENDING
+    ):
+        jobs.enqueue(Actor.system(proposal.project), "review.policy.apply", {"proposal": proposal.pk})

@@ -1,0 +1,49 @@
+"""What happens to a memory as sessions meet it and time passes."""
+
+from django.db.models import Count, Q
+from django.utils import timezone
+
+from memgate.core import audit, jobs
+from memgate.core.access import Actor
+from memgate.core.models import Job
+from memgate.core.transactions import changing
+from memgate.memory.models import Evidence, Memory
+from memgate.memory.schemas import SHORT_TERM
+
+
+def recount(memory: Memory) -> None:
+    """A session counts once, however often it repeats itself, and an echo not at all."""
+    counted = memory.observations.exclude(outcome="echo")
+    totals = counted.aggregate(
+        occurrences=Count("session", distinct=True),
+        relapses=Count("session", distinct=True, filter=Q(relapse=True)),
+    )
+    memory.occurrences, memory.relapses = totals["occurrences"], totals["relapses"]
+    memory.verified = Evidence.objects.filter(observation__in=counted, checked=True).exists()
+    memory.save(update_fields=["occurrences", "relapses", "verified"])
+
+
+def confirm(memory: Memory) -> None:
+    """An independent session has met an approved lesson again."""
+    if memory.lifetime == "short_term":
+        memory.expires_at = timezone.now() + SHORT_TERM
+        memory.save(update_fields=["expires_at"])
+    consider_rule(memory)
+
+
+def consider_rule(memory: Memory, *, asked_by: Actor | None = None) -> Job:
+    arguments = {"memory": memory.pk, "force": asked_by is not None}
+    return jobs.enqueue(
+        asked_by or Actor.system(memory.project), "memgate.rules.escalation.consider", arguments
+    )
+
+
+def expire(job: Job) -> dict[str, int]:
+    actor = jobs.actor_of(job)
+    with changing(job.project):
+        ended = job.project.memories.filter(status=Memory.Status.ACTIVE, expires_at__lte=timezone.now())
+        ids = list(ended.values_list("pk", flat=True))
+        ended.filter(pk__in=ids).update(status=Memory.Status.EXPIRED)
+        for memory_id in ids:
+            audit.record(actor, "memory.expired", memory_id)
+    return {"expired": len(ids)}

@@ -1,0 +1,96 @@
+"""Which stored memories an incoming lesson repeats, contradicts or touches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db.models import Exists, OuterRef, Q
+
+from memgate.core.access import Actor
+from memgate.core.models import Proposal, Visibility
+from memgate.gate.neighbours import compare, fingerprint
+from memgate.gate.types import Comparison, Relation
+from memgate.memory import index
+from memgate.memory.models import Candidate, Memory, Neighbour, Wording
+from memgate.memory.schemas import MemoryContent
+from memgate.text.tokenise import query_terms
+
+BY_VECTOR = 8
+BY_TERMS = 4
+SHOWN = 5
+SCOPE_WIDTH = {"path": 0, "repository": 1, "team": 2, "global": 3}
+URGENCY: dict[str, int] = {Relation.CONFLICT: 0, Relation.DUPLICATE: 1, Relation.RELATED: 2}
+SAME_WORDS = Comparison(Relation.DUPLICATE, mergeable=True, why="The same words.")
+
+
+@dataclass(frozen=True)
+class Match:
+    memory: Memory
+    comparison: Comparison
+    current: bool  # with the memory's present text, not a wording from before an edit
+
+
+def find(actor: Actor, embedded: index.Embedded) -> list[Match]:
+    """Looks at every status that the actor may know of. Identical wordings come first."""
+    wordings = Wording.objects.filter(memory__in=Memory.objects.visible_to(actor)).select_related("memory")
+    identical = list(wordings.filter(fingerprint=fingerprint(embedded.text)).order_by("-pk"))
+    near = index.nearest(wordings, embedded, BY_VECTOR)
+    near += index.sharing_terms(wordings, query_terms(embedded.text), BY_TERMS)
+    matches = []
+    for wording in dict.fromkeys(identical + near):
+        similarity = embedded.similarity(wording)
+        comparison = (
+            SAME_WORDS
+            if wording in identical
+            else compare(embedded.text, wording.text, similarity=similarity)
+        )
+        if comparison:
+            matches.append(Match(wording.memory, comparison, current=wording.text == wording.memory.text))
+    return matches
+
+
+def merge_target(matches: Sequence[Match], content: MemoryContent) -> Memory | None:
+    same = [match.memory for match in matches if match.comparison.mergeable and covers(match.memory, content)]
+    return min(same, key=lambda memory: not memory.is_approved, default=None)
+
+
+def covers(memory: Memory, content: MemoryContent) -> bool:
+    """Whether the memory applies everywhere, and to everyone, that the content does."""
+    audience = memory.visibility == Visibility.SHARED or content.visibility == Visibility.PRIVATE
+    audience |= memory.visibility == content.visibility and set(content.readers) <= set(memory.readers)
+    return (
+        audience
+        and SCOPE_WIDTH[memory.scope] >= SCOPE_WIDTH[content.scope]
+        and (memory.scope != "path" or set(content.paths) <= set(memory.paths))
+        and (not memory.tags or (bool(content.tags) and set(content.tags) <= set(memory.tags)))
+        and (memory.sensitive or not content.sensitive)
+    )
+
+
+def remember_neighbours(memory: Memory, matches: Sequence[Match]) -> None:
+    current = {match.memory.pk: match.comparison for match in matches if match.current}
+    Neighbour.objects.bulk_create(
+        Neighbour(memory=memory, other_id=other, relation=comparison.relation, why=comparison.why)
+        for other, comparison in current.items()
+        if other != memory.pk
+    )
+
+
+@dataclass(frozen=True)
+class Related:
+    memory: Memory
+    relation: str
+    why: str
+
+
+def related(actor: Actor, memory: Memory) -> list[Related]:
+    """Its neighbours that are pending or approved now, conflicts first."""
+    links = Neighbour.objects.filter(Q(memory=memory) | Q(other=memory)).order_by("pk")
+    by_other = {link.other_id if link.memory_id == memory.pk else link.memory_id: link for link in links}
+    if not by_other:
+        return []
+    pending = Candidate.objects.filter(memory=OuterRef("pk"), proposal__status=Proposal.Status.PENDING)
+    standing = Q(status__in=[Memory.Status.ACTIVE, Memory.Status.ENFORCED]) | Exists(pending)
+    others = Memory.objects.visible_to(actor).filter(standing).in_bulk(by_other)
+    found = [Related(others[pk], link.relation, link.why) for pk, link in by_other.items() if pk in others]
+    found.sort(key=lambda item: URGENCY[item.relation])
+    return [item for place, item in enumerate(found) if place < SHOWN or item.relation != Relation.RELATED]

@@ -1,0 +1,234 @@
+from datetime import datetime
+
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.indexes import GinIndex, OpClass
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Cast
+from django.utils import timezone
+from pgvector.django import HnswIndex, VectorField
+
+from memgate.core.access import Actor
+from memgate.core.models import Decision, Project, Proposal, Token, User, Visibility, append_only, id_field
+from memgate.memory.schemas import MemoryContent
+from memgate.trajectories.models import Step
+
+INDEXED_DIMENSIONS = 384
+
+
+class MemoryQuerySet(models.QuerySet["Memory"]):
+    def visible_to(self, actor: Actor) -> "MemoryQuerySet":
+        """The project's memories in any status, and what other projects approved for a wider scope."""
+        wider = Q(scope="global") | Q(scope="team", project__team=actor.project.team_id)
+        return self.filter(
+            actor.audience(), Q(project=actor.project) | (wider & Q(status=Memory.Status.ACTIVE))
+        )
+
+    def live(self, at: datetime) -> "MemoryQuerySet":
+        return self.filter(Q(expires_at=None) | Q(expires_at__gt=at), status=Memory.Status.ACTIVE)
+
+    def recallable(self, actor: Actor, at: datetime) -> "MemoryQuerySet":
+        return self.visible_to(actor).live(at)
+
+
+class Memory(models.Model):
+    """Has its id from the first observation. Its columns mirror the live revision, or else the candidate."""
+
+    class Status(models.TextChoices):
+        CANDIDATE = "candidate"
+        ACTIVE = "active"
+        STALE = "stale"
+        SUPERSEDED = "superseded"
+        EXPIRED = "expired"
+        ENFORCED = "enforced"
+        REVOKED = "revoked"
+        ERASED = "erased"
+
+    id = id_field("mem")
+    project = models.ForeignKey(Project, models.PROTECT, related_name="memories")
+    owner = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    status = models.CharField(max_length=16, choices=Status, default=Status.CANDIDATE)
+    status_reason = models.TextField(blank=True)
+    revision = models.ForeignKey("MemoryRevision", models.PROTECT, null=True, related_name="+")
+    superseded_by = models.ForeignKey("self", models.PROTECT, null=True, related_name="supersedes")
+
+    text = models.TextField()
+    kind = models.CharField(max_length=16)
+    scope = models.CharField(max_length=16)
+    paths = ArrayField(models.TextField(), default=list)
+    tags = ArrayField(models.TextField(), default=list)
+    visibility = models.CharField(max_length=16, choices=Visibility)
+    readers = ArrayField(models.CharField(max_length=32), default=list)
+    tier = models.CharField(max_length=16)
+    sensitive = models.BooleanField()
+    lifetime = models.CharField(max_length=40)
+    loaded_from = models.TextField(blank=True)
+
+    expires_at = models.DateTimeField(null=True)
+    occurrences = models.PositiveIntegerField(default=0)
+    relapses = models.PositiveIntegerField(default=0)
+    verified = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    objects = MemoryQuerySet.as_manager()
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "status"], name="memories_by_status")]
+        constraints = [
+            models.CheckConstraint(
+                condition=~Q(status__in=["active", "enforced"]) | Q(revision__isnull=False),
+                name="only_approved_memories_are_live",
+            )
+        ]
+
+    def content(self) -> MemoryContent:
+        return MemoryContent.model_validate(self, from_attributes=True)
+
+    def mirror(self, content: MemoryContent) -> None:
+        for name, value in content:
+            setattr(self, name, value)
+
+    @property
+    def current_status(self) -> str:
+        """A lifetime ends on time, whether or not the sweep has run."""
+        ended = self.expires_at and self.expires_at <= timezone.now()
+        return self.Status.EXPIRED if ended and self.is_approved else self.status
+
+    @property
+    def is_approved(self) -> bool:
+        return self.status in (self.Status.ACTIVE, self.Status.ENFORCED)
+
+    def latest_candidate(self) -> "Candidate":
+        return self.candidates.select_related("proposal").latest("proposal_id")
+
+
+class MemoryRevision(models.Model):
+    memory = models.ForeignKey(Memory, models.PROTECT, related_name="revisions")
+    number = models.PositiveIntegerField()
+    content = models.JSONField()
+    decision = models.OneToOneField(Decision, models.PROTECT, related_name="memory_revision")
+    evidence_ids = ArrayField(models.BigIntegerField(), default=list)  # what the reviewer was shown
+
+    class Meta:
+        ordering = ["number"]
+        constraints = [models.UniqueConstraint(fields=["memory", "number"], name="one_memory_revision")]
+        triggers = append_only("content")
+
+
+class Candidate(models.Model):
+    """A memory proposal, with what the gate made of it."""
+
+    proposal = models.OneToOneField(Proposal, models.PROTECT, primary_key=True, related_name="candidate")
+    memory = models.ForeignKey(Memory, models.PROTECT, related_name="candidates")
+    verdict = models.JSONField()
+    needs_wording = models.BooleanField(default=False)
+    wording = models.TextField(blank=True)  # how an import arrived at the sentence
+
+
+class Neighbour(models.Model):
+    """Found when `memory` arrived, and shown from both sides."""
+
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="+")
+    other = models.ForeignKey(Memory, models.CASCADE, related_name="+")
+    relation = models.CharField(max_length=16)
+    why = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["memory", "other"], name="one_relation")]
+
+
+class Wording(models.Model):
+    """The search index. It has every text that a memory has had, so that old wording still matches."""
+
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="wordings")
+    text = models.TextField()
+    fingerprint = models.CharField(max_length=64, db_index=True)
+    terms = ArrayField(models.TextField())
+    vector = VectorField(null=True)
+    embedder = models.TextField(blank=True)
+
+    class Meta:
+        indexes = [
+            GinIndex(fields=["terms"], name="wordings_by_term"),
+            HnswIndex(
+                OpClass(Cast("vector", VectorField(dimensions=INDEXED_DIMENSIONS)), name="vector_cosine_ops"),
+                condition=Q(
+                    models.lookups.Exact(
+                        models.Func("vector", function="vector_dims", output_field=models.IntegerField()),
+                        INDEXED_DIMENSIONS,
+                    )
+                ),
+                name="wordings_by_vector",
+            ),
+        ]
+
+
+class Observation(models.Model):
+    id = id_field("obs")
+    project = models.ForeignKey(Project, models.PROTECT, related_name="observations")
+    memory = models.ForeignKey(Memory, models.PROTECT, related_name="observations")
+    owner = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    token = models.ForeignKey(Token, models.PROTECT, null=True, related_name="+")
+    visibility = models.CharField(max_length=16, choices=Visibility)
+    readers = ArrayField(models.CharField(max_length=32), default=list)
+    text = models.TextField()
+    session = models.TextField()  # see `session_key`
+    confidence = models.FloatField(null=True)
+    outcome = models.CharField(max_length=8)  # new, merged or echo
+    relapse = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+
+class EvidenceQuerySet(models.QuerySet["Evidence"]):
+    def of(self, memory: Memory) -> "EvidenceQuerySet":
+        return self.filter(observation__memory=memory).select_related("step", "observation").order_by("pk")
+
+    def visible_to(self, actor: Actor, memory: Memory) -> "EvidenceQuerySet":
+        """An agent reads the evidence shown at approval, and its own."""
+        served = memory.revision and memory.current_status in (Memory.Status.ACTIVE, Memory.Status.ENFORCED)
+        shown = Q(pk__in=memory.revision.evidence_ids if memory.revision and served else [])
+        own = Q(observation__token=actor.token) if actor.is_agent else Q(observation__project=actor.project)
+        return self.of(memory).filter(shown | own, actor.audience("observation__"))
+
+
+class Evidence(models.Model):
+    observation = models.ForeignKey(Observation, models.PROTECT, related_name="evidence")
+    kind = models.CharField(max_length=16)
+    summary = models.TextField(blank=True)
+    quote = models.TextField(blank=True)
+    repository = models.TextField(blank=True)
+    commit = models.TextField(blank=True)
+    path = models.TextField(blank=True)
+    line = models.PositiveIntegerField(null=True)
+    step = models.ForeignKey(Step, models.PROTECT, null=True, related_name="citations")
+    origin = models.CharField(max_length=8)  # whose words: person, agent, tool or web
+    checked = models.BooleanField(default=False)
+
+    objects = EvidenceQuerySet.as_manager()
+
+
+class Serving(models.Model):
+    """A memory handed to an agent session. What that session then repeats is an echo."""
+
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="servings")
+    revision = models.PositiveIntegerField()
+    token = models.ForeignKey(Token, models.PROTECT, null=True, related_name="+")
+    session = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["memory", "session", "revision"], name="served_once")]
+
+
+class GateFit(models.Model):
+    """A fit of the gate to a project's own decisions. The newest adopted one is in force."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="gate_fits")
+    fit = models.JSONField(null=True)  # null when it was not adopted
+    report = models.JSONField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+
+def session_key(actor: Actor, session: str | None) -> str:
+    """With no session id, all of a token's calls are one session."""
+    return f"session:{session}" if session else f"caller:{actor.token_id or actor.user_id}"

@@ -1,0 +1,251 @@
+"""What becomes of an observation: a new candidate, a merge into a known lesson, or an echo."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from django.db.models import Q
+from django.utils import timezone
+
+from memgate.core import audit
+from memgate.core.access import Actor, role_of
+from memgate.core.models import Decision, Proposal, User, Visibility
+from memgate.core.transactions import changing
+from memgate.errors import Invalid
+from memgate.gate.types import Relation, Verdict
+from memgate.memory import candidates, evidence, flags, index, lifecycle, matching
+from memgate.memory.candidates import DIRECT, Source
+from memgate.memory.models import Candidate, Evidence, Memory, Observation, session_key
+from memgate.memory.schemas import MemoryContent, ObservationIn
+from memgate.text.redact import redact
+from memgate.trajectories.steps import Status
+
+
+@dataclass(frozen=True)
+class Observed:
+    memory: Memory
+    proposal: Proposal
+    outcome: str
+    verdict: Verdict
+    flags: list[flags.Flag]
+    related: list[matching.Related]
+
+
+@dataclass(frozen=True)
+class _Report:
+    """An observation after redaction, screening and embedding: all that needs no lock."""
+
+    content: MemoryContent
+    embedded: index.Embedded
+    evidence: list[Evidence]
+    flags: list[flags.Flag]
+    session: str
+    confidence: float | None
+    source: Source
+
+
+def observe(actor: Actor, observation: ObservationIn, source: Source = DIRECT) -> Observed:
+    actor.require_contributor()
+    report = _prepare(actor, observation, source)
+    with changing(actor.project):
+        matches = matching.find(actor, report.embedded)
+        target = matching.merge_target(matches, report.content)
+        return _merge(actor, report, target) if target else _add(actor, report, matches)
+
+
+def _prepare(actor: Actor, observation: ObservationIn, source: Source) -> _Report:
+    if observation.expires_at and observation.expires_at <= timezone.now():
+        raise Invalid("expires_at is in the past.")
+    if observation.visibility != Visibility.SHARED and not actor.user:
+        raise Invalid("Only a user, or a user's token, can submit something that is not shared.")
+    redactions = [redact(text) for text in (observation.text, *observation.paths, *observation.tags)]
+    secrets = {kind for redaction in redactions for kind in redaction.kinds}
+    text, *labels = (redaction.text for redaction in redactions)
+    claims = [evidence.prepare(actor, claim, secrets) for claim in observation.evidence]
+    content = MemoryContent(
+        text=text,
+        kind=observation.kind,
+        scope=observation.scope or ("path" if observation.paths else "repository"),
+        paths=labels[: len(observation.paths)],
+        tags=labels[len(observation.paths) :],
+        visibility=observation.visibility,
+        readers=reader_ids(actor, observation.readers)
+        if observation.visibility == Visibility.RESTRICTED
+        else [],
+        tier=observation.tier,
+        sensitive=observation.sensitive,
+        lifetime=observation.expires_at.isoformat() if observation.expires_at else "long_term",
+        loaded_from=source.loaded_from,
+    )
+    found = [
+        flags.for_text("\n".join([text, *labels])),
+        flags.for_secrets(secrets),
+        flags.for_evidence(claims),
+    ]
+    session = session_key(actor, observation.session)
+    embedded = index.embed([content.text])[0]
+    return _Report(content, embedded, claims, flags.combined(*found), session, observation.confidence, source)
+
+
+def reader_ids(actor: Actor, names: Sequence[str]) -> list[str]:
+    members = {
+        user.name: user.pk for user in User.objects.filter(name__in=names) if role_of(user, actor.project)
+    }
+    if unknown := [name for name in names if name not in members]:
+        raise Invalid(f"These readers are not members of the project: {', '.join(unknown)}.")
+    return sorted(members.values())
+
+
+def _add(actor: Actor, report: _Report, matches: Sequence[matching.Match]) -> Observed:
+    rejections = [
+        flag
+        for match in matches
+        if match.comparison.relation == Relation.DUPLICATE
+        and (flag := _rejection(match.memory, "A lesson like this"))
+    ]
+    verdict = candidates.score(
+        actor.project,
+        report.embedded,
+        report.content,
+        report.evidence,
+        needs_wording=report.source.needs_wording,
+        confidence=report.confidence,
+        rejections=len(rejections),
+    )
+    content = report.content
+    if content.lifetime == "long_term":
+        content = content.model_copy(update={"lifetime": verdict.lifetime})
+    memory = Memory(project=actor.project, owner=actor.user, occurrences=1, verified=verdict.verified)
+    memory.mirror(content)
+    memory.save(force_insert=True)
+    index.add_wording(memory, report.embedded)
+    matching.remember_neighbours(memory, matches)
+    _store(actor, report, memory, "new", report.evidence)
+    found = flags.combined(report.flags, rejections)
+    candidate = candidates.open_candidate(actor, memory, content, verdict, flags=found, source=report.source)
+    return _observed(actor, candidate, "new", candidate.proposal.flags)
+
+
+def _merge(actor: Actor, report: _Report, memory: Memory) -> Observed:
+    known = list(Evidence.objects.of(memory))
+    seen = {evidence.identity(item) for item in known}
+    fresh = [item for item in report.evidence if evidence.identity(item) not in seen]
+    served = _was_served(actor, memory, report.session)
+    relapse = served and any(_shows_a_slip(item) for item in fresh)
+    outcome = "echo" if served and not relapse else "merged"
+    counted_before = memory.occurrences
+    observation = _store(actor, report, memory, outcome, fresh, relapse=relapse)
+    lifecycle.recount(memory)
+    candidate = memory.latest_candidate()
+    rejection = _rejection(memory, "This lesson")
+    news = outcome != "echo" and (memory.occurrences > counted_before or bool(fresh))
+
+    if memory.current_status in (Memory.Status.ACTIVE, Memory.Status.ENFORCED):
+        assert memory.revision
+        candidate = memory.revision.decision.proposal.candidate
+        if news:
+            lifecycle.confirm(memory)
+    elif candidate.proposal.is_open:
+        if news:
+            verdict = candidates.score_again(
+                memory, _as_worded(memory, report), needs_wording=candidate.needs_wording
+            )
+            candidates.reconsider(actor, candidate, verdict, flags.for_evidence(fresh))
+    elif (outcome != "echo" and _reopens(fresh, known)) if rejection else news:
+        candidate = _reopen(actor, report, candidate, rejection)
+    audit.record(actor, "memory.observed", memory.pk, observation=observation.pk, outcome=outcome)
+    return _observed(
+        actor, candidate, outcome, flags.combined(report.flags, [rejection] if rejection else [])
+    )
+
+
+def _reopen(actor: Actor, report: _Report, last: Candidate, rejection: flags.Flag | None) -> Candidate:
+    memory = last.memory
+    unworded = last.needs_wording and not memory.revision
+    verdict = candidates.score_again(memory, _as_worded(memory, report), needs_wording=unworded)
+    lifetime = report.content.lifetime if report.content.lifetime != "long_term" else verdict.lifetime
+    content = memory.content().model_copy(update={} if memory.sensitive else {"lifetime": lifetime})
+    if report.content.sensitive:
+        content.lifetime = lifetime
+    found = flags.combined([rejection] if rejection else [], flags.for_text(memory.text), report.flags)
+    source = replace(report.source, needs_wording=unworded)
+    why = "It was turned down before, and has come back with new evidence." if rejection else ""
+    return candidates.open_candidate(actor, memory, content, verdict, flags=found, source=source, why=why)
+
+
+def _as_worded(memory: Memory, report: _Report) -> index.Embedded:
+    return report.embedded if memory.text == report.content.text else index.embed([memory.text])[0]
+
+
+def _was_served(actor: Actor, memory: Memory, session: str) -> bool:
+    same_session = Q(session=session)
+    if actor.token and session == session_key(actor, None):
+        same_session |= Q(token=actor.token)
+    return memory.servings.filter(same_session).exists()
+
+
+def _shows_a_slip(item: Evidence) -> bool:
+    failed = item.step is not None and item.step.status == Status.ERROR
+    return item.checked and (item.origin == "person" or failed)
+
+
+def _reopens(fresh: Sequence[Evidence], known: Sequence[Evidence]) -> bool:
+    """More steps from a run that the reviewer has already judged are not new evidence."""
+    judged = {item.step.trajectory_id for item in known if item.step}
+    return any(
+        item.step.trajectory_id not in judged if item.step else bool(item.summary or item.quote or item.path)
+        for item in fresh
+    )
+
+
+def _rejection(memory: Memory, subject: str) -> flags.Flag | None:
+    if memory.status == Memory.Status.REVOKED:
+        return flags.turned_down(f"{subject} was revoked: {memory.status_reason}")
+    if memory.status == Memory.Status.SUPERSEDED:
+        return flags.turned_down(f"{subject} was superseded by {memory.superseded_by_id}.")
+    if memory.is_approved:
+        return None
+    proposal = memory.latest_candidate().proposal
+    if proposal.status != Proposal.Status.REJECTED:
+        return None
+    decision = proposal.decisions.filter(action=Decision.Action.REJECT).last()
+    return flags.turned_down(f"{subject} was rejected. {decision.reason if decision else ''}".strip())
+
+
+def _store(
+    actor: Actor,
+    report: _Report,
+    memory: Memory,
+    outcome: str,
+    claims: list[Evidence],
+    *,
+    relapse: bool = False,
+) -> Observation:
+    observation = Observation.objects.create(
+        project=actor.project,
+        memory=memory,
+        owner=actor.user,
+        token=actor.token,
+        visibility=report.content.visibility,
+        readers=report.content.readers,
+        text=report.content.text,
+        session=report.session,
+        confidence=report.confidence,
+        outcome=outcome,
+        relapse=relapse,
+    )
+    for claim in claims:
+        claim.observation = observation
+    Evidence.objects.bulk_create(claims)
+    return observation
+
+
+def _observed(actor: Actor, candidate: Candidate, outcome: str, found: list[flags.Flag]) -> Observed:
+    verdict = Verdict.model_validate(candidate.verdict)
+    return Observed(
+        candidate.memory,
+        candidate.proposal,
+        outcome,
+        verdict,
+        found,
+        matching.related(actor, candidate.memory),
+    )
