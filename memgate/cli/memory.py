@@ -1,0 +1,82 @@
+"""`observe` and `recall`."""
+
+import sys
+from typing import Any
+
+import click
+
+from memgate.cli.output import json_option, print_json, say
+from memgate.client import Client
+
+paths_option = click.option(
+    "--path", "paths", multiple=True, help="A path or glob that it concerns. Repeatable."
+)
+tags_option = click.option("--tag", "tags", multiple=True, help="A context tag. Repeatable.")
+session_option = click.option("--session", help="The agent's own session id.")
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _text(argument: str) -> str:
+    raw = sys.stdin.buffer.read() if argument == "-" else argument.encode(errors="surrogateescape")
+    try:
+        return raw.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise click.UsageError("The text is not UTF-8.") from None
+
+
+@click.command()
+@click.argument("text")
+@click.option("--kind", type=click.Choice(["preference", "decision", "lesson", "fact", "event"]))
+@click.option("--scope", type=click.Choice(["path", "repository", "team", "global"]))
+@click.option(
+    "--private", "visibility", flag_value="private", default=None, help="For the token's owner only."
+)
+@paths_option
+@tags_option
+@session_option
+@json_option
+def observe(text: str, as_json: bool, **options: Any) -> None:
+    """Report a lesson for review.
+
+    A TEXT of - is read from standard input.
+    """
+    with Client() as client:
+        reply = client.observe(_text(text), **_given(options))
+    if as_json:
+        return print_json(reply)
+    say(f"{reply['memory']}: {reply['message']}")
+    for flag in reply["flags"]:
+        say(f"  {flag['code']}: {flag['message']}")
+    for related in reply["related"]:
+        say(f"  {related['relation']}: {related['memory']}")
+    queue = reply["queue"]
+    return say(f"Queue: {queue['pending']} waiting, the oldest for {queue['oldest_days']} days.")
+
+
+@click.command()
+@click.argument("task")
+@click.option("--limit", type=int, help="At most this many memories (default 5).")
+@click.option("--budget", type=int, help="At most this many tokens.")
+@paths_option
+@tags_option
+@session_option
+@json_option
+def recall(task: str, as_json: bool, **options: Any) -> None:
+    """Print the approved memories that fit a task.
+
+    A TASK of - is read from standard input.
+    """
+    with Client() as client:
+        reply = client.recall(_text(task), **_given(options))
+    if as_json:
+        return print_json(reply)
+    for memory in reply["memories"]:
+        say(f"- {memory['text']} ({memory['id']})")
+    if reply["omitted"]:
+        click.echo(f"{reply['omitted']} more did not fit.", err=True)
+    elif not reply["memories"]:
+        click.echo("No approved memory is relevant.", err=True)
+    return None
