@@ -1,0 +1,149 @@
+"""The routes that decide and withdraw. Those of skills and rules are in `skill_api` and `rule_api`."""
+
+from datetime import datetime
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, Literal
+
+from ninja import Field, Query, Router, Schema
+
+from memgate import limits
+from memgate.core.access import Actor
+from memgate.core.models import Proposal
+from memgate.core.rest import ApiRequest, Page, Paging, ProposalRef, Reason, paginate
+from memgate.errors import MemgateError
+from memgate.gate.types import Verdict
+from memgate.memory.replies import EvidenceOut, FlagOut, MemoryOut, RelatedOut, present_memory
+from review import actions, withdrawal
+from review.kinds import kind_of
+from review.ruling import Note, ReasonCode, Ruling
+
+router = Router(tags=["review"])
+for name in ("review.skill_api", "review.rule_api"):
+    if find_spec(name):
+        router.add_router("", import_module(name).router)
+
+
+class ProposalRow(ProposalRef):
+    title: str | None = None
+    batch: str | None = None
+    created_at: datetime | None = None
+
+
+class DecisionOut(Schema):
+    id: str
+    action: str
+    decider: str
+    reason: str
+    reason_code: str
+    override: str
+    edits: dict[str, Any]
+    created_at: datetime
+
+
+class ProposalOut(ProposalRow):
+    """An agent gets more than id, kind, status and digest only for its own proposals."""
+
+    subject: str | None = Field(None, description="The memory's id, or the skill's or rule's name.")
+    why: str | None = None
+    base_revision: int | None = None
+    content: dict[str, Any] | None = None
+    verdict: Verdict | None = None
+    checks: dict[str, Any] | None = Field(None, description="Trigger tests of a skill, or a rule's backtest.")
+    evidence: list[EvidenceOut] | None = None
+    flags: list[FlagOut] | None = None
+    related: list[RelatedOut] | None = None
+    decisions: list[DecisionOut] | None = None
+
+
+class DecidedOut(Schema):
+    proposal: ProposalRef
+    job: str | None = None
+
+
+class Seen(Schema):
+    id: str
+    digest: str = Field(max_length=64)
+
+
+class BulkIn(Schema):
+    action: Literal["approve", "reject", "snooze", "restore"]
+    items: list[Seen] = Field(max_length=limits.BATCH_ITEMS)
+    reason: Note | None = None
+    reason_code: ReasonCode | None = None
+
+
+class BulkItem(Schema):
+    proposal: ProposalRef | None = None
+    error: dict[str, Any] | None = None
+
+
+class BulkOut(Schema):
+    batch: str
+    items: list[BulkItem]
+
+
+def _row(actor: Actor, proposal: Proposal) -> dict[str, Any]:
+    shape = ProposalRow if proposal.readable_by(actor) else ProposalRef
+    return {name: getattr(proposal, name) for name in shape.model_fields}
+
+
+def _outcomes(batch: str, results: list[actions.Decided | MemgateError]) -> dict[str, Any]:
+    items = [
+        {"error": result.as_json()} if isinstance(result, MemgateError) else {"proposal": result.proposal}
+        for result in results
+    ]
+    return {"batch": batch, "items": items}
+
+
+@router.get("/proposals", response=Page[ProposalRow], exclude_unset=True, summary="List proposals")
+def list_proposals(
+    request: ApiRequest,
+    paging: Query[Paging],
+    kind: Proposal.Kind | None = None,
+    status: Proposal.Status | None = None,
+    batch: str | None = None,
+) -> dict[str, Any]:
+    filters = {
+        name: value for name, value in {"kind": kind, "status": status, "batch": batch}.items() if value
+    }
+    proposals = Proposal.objects.visible_to(request.auth).filter(**filters).defer("content")
+    return paginate(proposals, paging, lambda proposal: _row(request.auth, proposal))
+
+
+@router.get("/proposals/{id}", response=ProposalOut, exclude_unset=True, summary="Read a proposal")
+def get_proposal(request: ApiRequest, id: str) -> dict[str, Any]:
+    actor = request.auth
+    proposal = actions.find_proposal(actor, id)
+    if not proposal.readable_by(actor):
+        return _row(actor, proposal)
+    own = {name: getattr(proposal, name) for name in ("why", "base_revision", "content", "flags")}
+    decisions = [DecisionOut.from_orm(decision) for decision in proposal.decisions.select_related("user")]
+    if actor.is_agent:
+        # A reviewer's edits are not the agent's own submission, and may have been withdrawn since.
+        decisions = [decision.model_copy(update={"edits": {}}) for decision in decisions]
+    details = {"evidence": [], "related": [], **kind_of(proposal).details(actor, proposal)}
+    return _row(actor, proposal) | own | details | {"decisions": decisions}
+
+
+@router.post("/proposals/{id}/decision", response=DecidedOut, summary="Decide a proposal")
+def decide(request: ApiRequest, id: str, ruling: Ruling) -> dict[str, Any]:
+    decided = actions.decide(request.auth, id, ruling)
+    return {"proposal": decided.proposal, "job": decided.job.pk if decided.job else None}
+
+
+@router.post("/decisions", response=BulkOut, exclude_unset=True, summary="Decide several proposals")
+def decide_many(request: ApiRequest, bulk: BulkIn) -> dict[str, Any]:
+    shared = bulk.model_dump(exclude={"items"})
+    rulings = [(item.id, Ruling(digest=item.digest, **shared)) for item in bulk.items]
+    return _outcomes(*actions.decide_many(request.auth, rulings))
+
+
+@router.post("/decisions/{batch}/undo", response=BulkOut, exclude_unset=True, summary="Undo a batch")
+def undo_batch(request: ApiRequest, batch: str) -> dict[str, Any]:
+    return _outcomes(batch, actions.undo_batch(request.auth, batch))
+
+
+@router.post("/memories/{id}/revoke", response=MemoryOut, summary="Revoke a memory")
+def revoke_memory(request: ApiRequest, id: str, body: Reason) -> dict[str, Any]:
+    return present_memory(request.auth, withdrawal.revoke_memory(request.auth, id, body.reason))

@@ -1,0 +1,11 @@
+from datetime import timedelta
+
+from django.apps import AppConfig
+
+
+class ReviewConfig(AppConfig):
+    name = "review"
+    periodic = {
+        "review.upkeep.lapse": timedelta(hours=1),
+        "review.upkeep.send_digest": timedelta(days=1),
+    }

@@ -1,0 +1,41 @@
+"""What a reviewer is shown of a candidate."""
+
+from typing import Any, get_args
+
+from memgate.core.access import Actor
+from memgate.core.models import Proposal
+from memgate.gate.types import Relation
+from memgate.memory import matching
+from memgate.memory.models import Evidence
+from memgate.memory.schemas import MemoryKind, Scope, Tier
+
+SCORE_ORDER = ("reusability", "scope", "confidence", "verification", "stability", "rederivation_cost")
+CHOICES = {"kind": get_args(MemoryKind), "scope": get_args(Scope), "tier": get_args(Tier)}
+
+
+def card(actor: Actor, proposal: Proposal) -> dict[str, Any]:
+    candidate = proposal.candidate
+    memory = candidate.memory
+    evidence = list(Evidence.objects.visible_to(actor, memory).select_related("step__trajectory"))
+    related = matching.related(actor, memory)
+    base = memory.revisions.filter(number=proposal.base_revision).first() if proposal.base_revision else None
+    return {
+        "candidate": candidate,
+        "memory": memory,
+        "content": proposal.content,
+        "choices": CHOICES,
+        "scores": [(name, candidate.verdict["scores"][name]) for name in SCORE_ORDER],
+        "evidence": evidence,
+        "last_evidence": max((item.pk for item in evidence), default=0),
+        "observations": memory.observations.filter(actor.audience())
+        .select_related("token", "owner")
+        .order_by("-pk"),
+        "related": related,
+        "merge_target": next((item.memory for item in related if item.relation == Relation.DUPLICATE), None),
+        "base": base.content if base else None,
+        "base_changes": [
+            (name, base.content[name], value)
+            for name, value in proposal.content.items()
+            if base and name != "text" and base.content[name] != value
+        ],
+    }

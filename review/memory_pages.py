@@ -1,0 +1,101 @@
+"""Browsing, editing and revoking memories."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Q
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.views.decorators.http import require_POST
+
+from memgate.core.models import Decision
+from memgate.core.pages import PageRequest, go_to, page
+from memgate.errors import MemgateError
+from memgate.memory import actions, matching
+from memgate.memory.models import Evidence, Memory
+from review import withdrawal
+from review.candidate_card import CHOICES
+
+PAGE_ROWS = 100
+RECENT_SERVINGS = 50
+STATUSES = ("active", "enforced", "stale", "expired", "superseded", "revoked")
+
+
+@page()
+def memories(request: PageRequest) -> HttpResponse:
+    status, words = request.GET.get("status", "active"), request.GET.get("q", "")
+    found = Memory.objects.visible_to(request.actor).filter(revision__isnull=False).select_related("revision")
+    if status == "active":
+        found = found.live(timezone.now())
+    elif status == "expired":
+        found = found.filter(Q(status="expired") | Q(status="active", expires_at__lte=timezone.now()))
+    else:
+        found = found.filter(status=status)
+    for word in words.split():
+        found = found.filter(text__icontains=word)
+    listed = Paginator(found.order_by("-pk"), PAGE_ROWS).get_page(request.GET.get("page"))
+    return render(
+        request, "review/memories.html", {"page": listed, "status": status, "statuses": STATUSES, "q": words}
+    )
+
+
+@page()
+def memory(request: PageRequest, id: str) -> HttpResponse:
+    return _show(request, actions.find_memory(request.actor, id))
+
+
+@require_POST
+@page()
+def edit(request: PageRequest, id: str) -> HttpResponse:
+    form = request.POST
+    changes: dict[str, object] = {
+        name: form.get(name, "").replace("\r\n", "\n")
+        for name in ("text", "kind", "scope", "tier", "lifetime")
+        if name in form
+    }
+    changes["paths"] = [line.strip() for line in form.get("paths", "").splitlines() if line.strip()]
+    base = form.get("base_revision", "")
+    try:
+        candidate = actions.propose_revision(
+            request.actor, id, changes, base_revision=int(base) if base.isdecimal() else None
+        )
+    except MemgateError as error:
+        messages.error(request, error.message)
+        return _show(request, actions.find_memory(request.actor, id), status=error.status)
+    messages.success(request, "Proposed. Agents get the edit once it is approved.")
+    return go_to(request, "review:proposal", id=candidate.pk)
+
+
+@require_POST
+@page()
+def revoke(request: PageRequest, id: str) -> HttpResponse:
+    withdrawal.revoke_memory(request.actor, id, request.POST.get("reason", ""))
+    messages.success(request, "Revoked. No agent gets this memory from now on.")
+    return go_to(request, "review:memory", id=id)
+
+
+def _show(request: PageRequest, shown: Memory, status: int = 200) -> HttpResponse:
+    actor = request.actor
+    at_home = shown.project_id == actor.project.pk
+    revisions = list(shown.revisions.select_related("decision__user")) if at_home else []
+    earlier_texts = ["", *(revision.content.get("text", "") for revision in revisions)]
+    context = {
+        "memory": shown,
+        "at_home": at_home,
+        "content": shown.content().model_dump(),
+        "typed": request.POST,
+        "choices": CHOICES,
+        "history": list(zip(revisions, earlier_texts, strict=False))[::-1],
+        "decisions": Decision.objects.filter(
+            proposal__candidate__memory=shown, proposal__project=actor.project
+        )
+        .filter(actor.audience("proposal__"))
+        .select_related("user"),
+        "evidence": Evidence.objects.visible_to(actor, shown).select_related("step__trajectory"),
+        "related": matching.related(actor, shown),
+        "built_on_it": withdrawal.built_on(shown) if at_home else [],
+        "servings": shown.servings.filter(token__project=actor.project)
+        .select_related("token")
+        .order_by("-pk")[:RECENT_SERVINGS],
+    }
+    return render(request, "review/memory.html", context, status=status)

@@ -1,0 +1,130 @@
+"""The queue: list, proposal and evidence side by side."""
+
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Count
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django_htmx.http import replace_url
+
+from memgate.core import jobs
+from memgate.core.access import Actor
+from memgate.core.models import Decision, Job, Proposal
+from memgate.core.models.base import new_id
+from memgate.core.pages import PageRequest, page
+from review import actions
+from review.kinds import kind_of
+from review.queue import DECIDED, PAGE_ROWS, VIEWS, Queue
+from review.ruling import REASONS
+
+STALLED_AFTER = timedelta(seconds=20)
+RECENT_DECISIONS = 8
+
+
+@page()
+def queue(request: PageRequest) -> HttpResponse:
+    return show(request, Queue.parse(request.GET))
+
+
+@page()
+def proposal(request: PageRequest, id: str) -> HttpResponse:
+    """A lasting link to one proposal, wherever it now stands."""
+    found = actions.find_proposal(request.actor, id)
+    return redirect(
+        Queue(view=found.status, batch=found.batch if found.apart else "", open=id).url(request.actor)
+    )
+
+
+@page()
+def arrivals(request: PageRequest) -> HttpResponse:
+    state = Queue.parse(request.GET)
+    context = {
+        "queue": state,
+        "arrivals": state.arrivals(request.actor),
+        "fresh": replace(state, upto="", page=0),
+    }
+    return render(request, "review/arrivals.html", context)
+
+
+def show(request: PageRequest, state: Queue, *, status: int = 200, **extra: Any) -> HttpResponse:
+    actor = request.actor
+    rows = state.rows(actor)
+    if not rows or not state.upto:
+        state = replace(state, upto=new_id("prp"), page=state.page if rows else 0)
+        rows = rows or state.rows(actor)
+    listed = rows[:PAGE_ROWS]
+    open_id = state.open or (listed[0].pk if listed else "")
+    counts = state.counts(actor)
+    context = {
+        "queue": replace(state, open=open_id),
+        "rows": listed,
+        "tabs": [
+            (view, counts.get(view), replace(state, view=view, open="", upto="", page=0).query)
+            for view in VIEWS
+            if view in ("pending", "filtered", state.view, *DECIDED) or counts[view]
+        ],
+        "kinds": Proposal.Kind.values,
+        "previous_page": replace(state, page=state.page - 1, open="") if state.page else None,
+        "next_page": replace(state, page=state.page + 1, open="") if len(rows) > PAGE_ROWS else None,
+        "batches": [] if state.batch else _batches_apart(actor),
+        "last_decision": _own_last_decision(actor),
+        "stalled_job": _stalled_job(actor),
+        **(_open_item(request, open_id, rows) if open_id else _empty(actor)),
+        **extra,
+    }
+    if not request.htmx or request.htmx.history_restore_request:
+        return render(request, "review/queue.html", context, status=status)
+    response = render(request, "review/queue_update.html", context, status=status)
+    return replace_url(response, replace(state, open=open_id).url(actor))
+
+
+def _open_item(request: PageRequest, proposal_id: str, rows: list[Proposal]) -> dict[str, Any]:
+    actor = request.actor
+    found = actions.find_proposal(actor, proposal_id)
+    ids = [row.pk for row in rows]
+    place = ids.index(found.pk) if found.pk in ids else None
+    following = [] if place is None else ids[place + 1 :] + ids[:place][::-1]
+    return {
+        "proposal": found,
+        "next_id": following[0] if following else "",
+        "may_decide": actions.may_decide(actor, found),
+        "decisions": found.decisions.select_related("user"),
+        "standing": actions.standing_decision(found),
+        "reasons": REASONS,
+        "centre_template": f"review/kinds/{found.kind}.html",
+        "evidence_template": f"review/kinds/{found.kind}_evidence.html",
+        **kind_of(found).context(actor, found, request.GET),
+    }
+
+
+def _empty(actor: Actor) -> dict[str, Any]:
+    visible = Proposal.objects.visible_to(actor)
+    recent = Decision.objects.filter(proposal__in=visible).select_related("proposal", "user").reverse()
+    return {
+        "first_run": not visible.exists(),
+        "recent": recent[:RECENT_DECISIONS],
+        "server_url": settings.PUBLIC_URL,
+    }
+
+
+def _batches_apart(actor: Actor) -> list[Any]:
+    apart = Proposal.objects.visible_to(actor).waiting(timezone.now()).filter(apart=True)
+    return list(apart.values("batch").annotate(pending=Count("pk")).order_by("batch"))
+
+
+def _own_last_decision(actor: Actor) -> Decision | None:
+    own = Decision.objects.filter(user=actor.user, proposal__project=actor.project, undone_by=None)
+    recent = own.filter(created_at__gt=timezone.now() - timedelta(days=1))
+    return recent.exclude(action=Decision.Action.UNDO).select_related("proposal").last()
+
+
+def _stalled_job(actor: Actor) -> Job | None:
+    waiting = actor.project.jobs.filter(
+        state__in=jobs.UNFINISHED, created_at__lt=timezone.now() - STALLED_AFTER
+    )
+    oldest = waiting.order_by("pk").first()
+    return oldest if oldest and not jobs.worker_is_alive() else None

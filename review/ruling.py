@@ -1,0 +1,67 @@
+"""What a reviewer says about a proposal."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, StringConstraints
+
+from memgate import limits
+from memgate.memory.schemas import (
+    Label,
+    Labels,
+    LessonText,
+    Lifetime,
+    MemoryKind,
+    Scope,
+    Tier,
+    VisibilityName,
+)
+
+Note = Annotated[str, StringConstraints(strip_whitespace=True, max_length=limits.OBSERVATION_CHARACTERS)]
+Condition = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+ReasonCode = Literal["one_task", "wrong", "obvious", "temporary", "vague", "unsafe"]
+
+REASONS: dict[ReasonCode, str] = {
+    "one_task": "Only matters to one task",
+    "wrong": "Wrong or unproven",
+    "obvious": "Cheap to look up",
+    "temporary": "Will not stay true",
+    "vague": "Too vague to act on",
+    "unsafe": "Unsafe or private",
+}
+
+
+class KeepBoth(BaseModel):
+    """Settles a conflict by saying when each side holds."""
+
+    memory: Label
+    revision: int = Field(description="The other memory's revision, as the reviewer saw it.")
+    condition: Condition
+    other_condition: Condition
+
+
+class Ruling(BaseModel):
+    action: Literal["approve", "reject", "merge", "snooze", "restore", "undo"]
+    digest: Label
+    reason: Note | None = None
+    reason_code: ReasonCode | None = None
+    override: Note | None = Field(
+        None, description="Why a blocking flag or a failed trigger test may be passed."
+    )
+    snooze_days: int = Field(3, ge=1, le=365)
+
+    text: LessonText | None = None
+    kind: MemoryKind | None = None
+    scope: Scope | None = None
+    paths: Labels | None = None
+    tags: Labels | None = None
+    tier: Tier | None = None
+    visibility: VisibilityName | None = None
+    readers: Labels | None = None
+    lifetime: Lifetime | None = None
+    supersedes: Labels = []
+    keep_both: KeepBoth | None = None
+    into: Label | None = None
+    draft_rule: bool = False
+    last_evidence: int | None = Field(
+        None, description="Set by pages: evidence that came later was not shown."
+    )

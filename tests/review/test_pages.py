@@ -1,0 +1,152 @@
+"""The queue and memory pages, as plain forms with no JavaScript."""
+
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from memgate.core.access import Actor
+from memgate.core.actions import add_member
+from memgate.core.models import Job, Proposal, Role
+from tests.support.callers import body, signed_in
+
+CENTS = "Refund amounts must be integers in cents, because the ledger rejects floats."
+PROTO = "Never edit the generated files in proto/gen; run `make proto` instead."
+QUEUE = "/p/shop/queue"
+
+
+def press(web, proposal, button, headers=None, **fields):
+    form = {"do": button, "digest": proposal["digest"], **fields}
+    return web.post(f"/p/shop/proposals/{proposal['id']}/decision", form, follow=True, headers=headers)
+
+
+def test_candidate_scores_and_evidence_show_together(agent, web):
+    observed = agent.observe(CENTS, evidence=[{"kind": "test", "quote": "TypeError: <b>float</b>"}])
+
+    page = web.get(QUEUE).text
+
+    assert CENTS in page
+    assert "TypeError: &lt;b&gt;float&lt;/b&gt;" in page
+    assert "Rederivation cost" in page
+    assert observed["proposal"]["digest"] in page
+
+
+def test_a_plain_form_decides_and_moves_on(agent, web):
+    first, second = agent.observe(CENTS)["proposal"], agent.observe(PROTO)["proposal"]
+
+    page = press(web, first, "approve", next=second["id"], text="Refunds are in cents.\r\nAlways.")
+
+    assert page.context["proposal"].pk == second["id"]
+    assert agent.recall("refunds in cents") == ["Refunds are in cents.\nAlways."]
+
+
+def test_the_second_tab_is_told_who_decided(agent, reviewer, web):
+    proposal = agent.observe(CENTS)["proposal"]
+    reviewer.approve(proposal)
+
+    page = press(web, proposal, "approve", reason="My note")
+
+    assert page.status_code == 409
+    assert "already approved by reviewer" in page.text
+    assert "My note" in page.text
+
+
+def test_a_rejections_reason_goes_back_to_the_agent(agent, web):
+    proposal = agent.observe(CENTS)["proposal"]
+
+    press(web, proposal, "reject:obvious", reason="It is in the README.")
+
+    decision = body(agent.get(f"/proposals/{proposal['id']}"))["decisions"][0]
+    assert (decision["reason_code"], decision["reason"]) == (
+        "obvious",
+        "Cheap to look up. It is in the README.",
+    )
+
+
+def test_undo_says_whether_agents_recalled_it(agent, web):
+    proposal = agent.observe(CENTS)["proposal"]
+    press(web, proposal, "approve")
+    agent.recall("refund amounts")
+
+    assert "1 session had recalled it" in press(web, proposal, "undo").text
+
+
+@pytest.mark.parametrize("path", [QUEUE, "/p/shop/memories"])
+def test_count_and_age_show_on_pages_and_in_replies(agent, web, path):
+    agent.observe(CENTS)
+    Proposal.objects.update(queued_at=timezone.now() - timedelta(days=8, minutes=1))
+
+    assert "oldest 8 days" in web.get(path).text
+    assert agent.observe(PROTO)["queue"] == {"pending": 2, "oldest_days": 8}
+
+
+def test_new_arrivals_raise_a_counter_and_shift_no_rows(agent, web):
+    agent.observe(CENTS)
+    state = web.get(QUEUE).context["queue"]
+
+    agent.observe(PROTO)
+
+    assert [row.title for row in web.get(f"{QUEUE}?{state.query}").context["rows"]] == [CENTS]
+    assert "1 new" in web.get(f"{QUEUE}/arrivals?{state.query}").text
+
+
+def test_similar_candidates_sit_together(agent, web):
+    texts = [
+        "Webhook handlers must answer within 5 seconds.",
+        CENTS,
+        PROTO,
+        "Webhook handlers must answer within 20 seconds.",
+    ]
+    for text in texts:
+        agent.observe(text)
+
+    titles = [row.title for row in web.get(QUEUE).context["rows"]]
+
+    assert titles.index(texts[3]) == titles.index(texts[0]) + 1
+
+
+def test_search_snooze_and_the_empty_states(agent, reviewer, web, project):
+    assert "memgate observe" in web.get(QUEUE).text
+    cents, proto = agent.observe(CENTS)["proposal"], agent.observe(PROTO)["proposal"]
+    assert [row.title for row in web.get(QUEUE, {"q": "LEDGER cents"}).context["rows"]] == [CENTS]
+    assert "Clear the filters" in web.get(QUEUE, {"kind": "rule"}).text
+
+    press(web, cents, "snooze")
+    assert "All done" in press(web, proto, "approve").text
+    assert [row.title for row in web.get(QUEUE, {"view": "snoozed"}).context["rows"]] == [CENTS]
+
+    long_ago = timezone.now() - timedelta(minutes=5, seconds=1)
+    Job.objects.create(
+        project=project, task="any", queue="default", created_at=long_ago, lease_until=long_ago
+    )
+    assert "a job has waited 5 minutes" in web.get(QUEUE).text
+
+
+def test_a_memory_is_edited_through_review_then_revoked(agent, reviewer, web):
+    memory = reviewer.remember(CENTS)
+    address = f"/p/shop/memories/{memory}"
+    assert address in web.get("/p/shop/memories").text
+
+    page = web.post(
+        f"{address}/edit", {"base_revision": 1, "text": CENTS.replace("floats", "decimals")}, follow=True
+    )
+    assert "<ins>decimals</ins>" in page.text
+    assert agent.recall("refund amounts") == [CENTS]
+
+    proposal = page.context["proposal"]
+    press(web, {"id": proposal.pk, "digest": proposal.digest}, "approve")
+    assert "<del>floats</del>" in web.get(address).text
+
+    assert "Revoked: Outdated." in web.post(f"{address}/revoke", {"reason": "Outdated."}, follow=True).text
+    assert agent.recall("refund amounts") == []
+
+
+def test_viewers_read_outsiders_get_404_and_strangers_sign_in(project, agent, outsider, client):
+    proposal = agent.observe(CENTS)["proposal"]
+    viewer = signed_in(add_member(Actor.system(project), "viewer", Role.VIEWER))
+
+    assert 'value="approve" data-key="a"' not in viewer.get(QUEUE).text
+    assert press(viewer, proposal, "approve").status_code == 403
+    assert viewer.get("/p/shop/settings").status_code == 403
+    assert signed_in(outsider.actor.user).get(QUEUE).status_code == 404
+    assert client.get(QUEUE).url.startswith("/sign-in")
