@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import lru_cache
 from itertools import pairwise
 
@@ -13,37 +14,47 @@ from memgate.text.tokenise import CJK, STOP_WORDS
 
 _TOKEN = re.compile(
     rf"(?P<han>[{CJK}]+)|(?P<number>(?<![A-Za-z\d])v?\d+(?:[.:]\d+|,\d{{3}})*)"
-    r"|(?P<word>[@.]?[A-Za-z_]\w*(?:[./]\w+|'[a-z]+)*)|(?P<stop>[.;!?。—–]| - |[()])|(?P<pause>[,:、])|%",
+    r"|(?P<word>[@.]?[A-Za-z_]\w*(?:[./]\w+|'[a-z]+)*|(?<= )-[A-Za-z]\b)"
+    r"|(?P<stop>[.;!?。—–]| - |[()])|(?P<pause>[,:、])|%",
     re.ASCII,
 )
+# Many ways to say one thing, brought to the one that the rest of this module reads.
 _REPHRASINGS = [
     (re.compile(pattern, re.IGNORECASE), replacement)
     for pattern, replacement in (
+        (r"\b(?:do not|don't|never) (?:skip|bypass) ([^.;]{1,60}?) (?:with|using|via)\b", r"\1, not"),
         (r"\b(?:do not|don't|never) (?:forget|fail|skip|omit)(?: to)?\b", "always"),
         (r"\b(?:no|not) (?:more|longer|larger) than\b|\b(?:not|never) exceed\b|\bat most\b|\bup to\b", "max"),
         (r"\b(?:instead of|rather than|in place of|as opposed to)\b|❌", ", not"),
-        (r"\b(prefer\w*\b[^.;]{1,80}?) (?:over|to)\b", r"\1, not"),
-        (r"\bnot only\b", ""),
+        (r"\b((?:prefer|favou?r)\w*\b[^;]{1,80}?) (?:over|to)\b", r"\1, not"),
+        (r"\bnot only\b|\b(?:e\.g|i\.e)\.", ""),
+        (r"\b(?:leave|keep)\b([^.;]{0,60}?) (?:out\b|alone\b|untouched\b)", r"not \1"),
+        (r"\b(?:stay away from|steer clear of|refrain from|free of|no need (?:to|for))\b", "not"),
+        (r"\boff.limits\b|\b(?:a|the) last resort\b|\bruled out\b", "banned"),
+        (r"(^|[.;] )only ([^.;]{1,60}?) (?:when|if|after|once)\b", r"\1not \2 unless"),
+        (r"(^|[.;] )([^.;]{1,60}?) only (?:when|if|after|once)\b", r"\1not \2 unless"),
+        (r"((?:\bnot|\bnever|n't)\b[^.;,]{1,80}?) without\b", r"\1 unless"),
+        (r"(\bunless\b[^.;,]{1,60}?) not\b", r"\1, not"),
         (r"\bpull requests?\b", "PR"),
-        (r"\b(?:e\.g|i\.e)\.", ""),
     )
 ]
-_NEGATIONS = re.compile(
-    r"not|never|no|nor|neither|none|nothing|nobody|cannot|dont|\w+n't|avoid\w*|skip|omit|stop"
-)
-# These deny what comes before them: "moment is banned".
-_BANS = re.compile(r"banned|forbidden|prohibited|disallowed|deprecated|discouraged|unsupported|unnecessary")
-_LEAVE = re.compile(
-    r"allowed|permitted|needed|required|necessary|supported|used|available|accepted|ok|okay|fine"
-)
+_NEGATION = re.compile(r"not|never|no|nor|neither|none|nothing|nobody|cannot|dont|\w+n't|avoid\w*|skip|omit")
+_BAN = re.compile(r"banned|forbidden|prohibited|disallowed|deprecated|discouraged|unsupported|unnecessary")
+_AUXILIARY = re.compile(r"is|are|was|be|must|should|may|can|will|do|does|has|have|cannot|\w+n't|never")
+_HARM = re.compile(r"breaks?|fails?|lost|loses?|overwritten|corrupts?|causes?|crash(?:es)?|wipes?|rejected")
 _ASIDES = frozenset(["because", "since", "otherwise", "unless", "if", "when", "whenever", "until", "except"])
 _TURNS = frozenset(["but", "so", "instead", "use", "always"])
 _ORDER = frozenset(["before", "after"])
 _EMPTY = (STOP_WORDS | {"always", "may", "shall", "ever", "it's", "that's", "etc", "ok", "fine"}) - _ORDER
-_NUMERALS = {word: str(n) for n, word in enumerate(["two", "three", "four", "five", "six"], 2)} | {
-    "ten": "10"
-}
+_NUMERALS = {word: str(n) for n, word in enumerate(["one", "two", "three", "four", "five", "six"], 1)}
 _NAME = re.compile(CODE_NAME, re.ASCII)
+
+
+class Stance(Enum):
+    FOR = auto()
+    AGAINST = auto()
+    SUBJECT = auto()  # what a denial is about: "migrations" in "migrations are never edited"
+    ASIDE = auto()  # in a reason, a condition or a warning, and not in what the lesson asks for
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,8 +62,7 @@ class Mention:
     term: str
     word: str
     weight: float
-    denied: bool
-    aside: bool  # in a reason or a condition, and not in what the lesson asks for
+    stance: Stance
     named: bool = False
 
 
@@ -70,6 +80,7 @@ class Claim:
     weights: dict[str, float]
     affirmed: frozenset[str]
     denied: frozenset[str]
+    denials: tuple[tuple[Mention, ...], ...]  # each clause that rules something out
     words: frozenset[str]  # every word as a term, stop words too
     chinese: float  # its share of the letters
 
@@ -77,85 +88,107 @@ class Claim:
         return next((mention.word for mention in self.mentions if mention.term == term), term)
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=1024)
 def claim_of(text: str) -> Claim:
     quoted = {
         word.lower() for span in re.findall(r"`([^`]+)`", text) for word in re.findall(r"[\w./]+", span)
     }
-    text = plain(text)
+    text = plain(re.sub(r"`[^`]+`", lambda span: re.sub(r"[:,;()!?]", " ", span[0]), text))
     han = len(re.findall(f"[{CJK}]", text))
+    if han:
+        quoted |= set(re.findall("[a-z]+", text.lower()))  # in Chinese, Latin letters spell names
     chinese = 3 * han / max(1, 3 * han + len(re.findall("[A-Za-z]", text)))
     text = lexicon.gloss(text) if han else text
     for pattern, replacement in _REPHRASINGS:
         text = pattern.sub(replacement, text)
     tokens = list(_TOKEN.finditer(text))
-    mentions = _mentions(tokens, quoted)
+    clauses = [tuple(_mentions(clause, quoted, chinese=bool(han))) for clause in _clauses(tokens)]
+    mentions = [mention for clause in clauses for mention in clause]
     weights: dict[str, float] = defaultdict(float)
     for mention in mentions:
         weights[mention.term] = max(weights[mention.term], mention.weight)
-    stances = [mention for mention in mentions if not mention.aside]
     return Claim(
         mentions=tuple(mentions),
         quantities=tuple(_quantities([token[0].lower() for token in tokens if not token["pause"]])),
         weights=dict(weights),
-        affirmed=frozenset(mention.term for mention in stances if not mention.denied),
-        denied=frozenset(mention.term for mention in stances if mention.denied),
+        affirmed=frozenset(m.term for m in mentions if m.stance is Stance.FOR),
+        denied=frozenset(m.term for m in mentions if m.stance in (Stance.AGAINST, Stance.SUBJECT)),
+        denials=tuple(clause for clause in clauses if any(m.stance is Stance.AGAINST for m in clause)),
         words=frozenset(lexicon.term(token[0]) for token in tokens if token["word"]),
         chinese=chinese,
     )
 
 
-def _mentions(tokens: list[re.Match[str]], quoted: set[str]) -> list[Mention]:
-    """A negation reaches to the end of its clause, and on through a list: "not npm, yarn or bun"."""
-    mentions: list[Mention] = []
-    denied = aside = False
-    clause = 0
+def _clauses(tokens: list[re.Match[str]]) -> list[list[re.Match[str]]]:
+    """A negation reaches to the end of its clause, so a list stays in one: "not npm, yarn or bun"."""
+    clauses: list[list[re.Match[str]]] = [[]]
     words = [token[0].lower() for token in tokens]
     for index, (token, word) in enumerate(zip(tokens, words, strict=True)):
         if token["stop"] or token["pause"]:
-            listed = word == "、" or (token["pause"] and _continues_list(words, index))
-            if not listed:
-                denied, aside, clause = False, False, len(mentions)
-        elif word in _ASIDES:
-            denied, aside, clause = False, True, len(mentions)
-        elif word == "without":
-            denied = not denied
-        elif _NEGATIONS.fullmatch(word):
-            denied = True
-        elif _BANS.fullmatch(word) or (denied and _LEAVE.fullmatch(word)):
-            mentions[clause:] = [
-                Mention(m.term, m.word, m.weight, True, m.aside, m.named) for m in mentions[clause:]
-            ]
-        elif word in {"but", "so"} or (word in _TURNS and words[index - 1] == "and"):
-            denied, clause = False, len(mentions)
-        elif token["han"]:
-            pieces = [*word, *map("".join, pairwise(word))]
-            mentions += [Mention(piece, word, 0.35, denied, aside) for piece in pieces]
-        elif token["word"] and word not in _EMPTY and word not in _NUMERALS:
-            mentions += _word_mentions(token[0], word in quoted, denied, aside, first=len(mentions) == clause)
-    return mentions
+            if token["stop"] or not _continues_list(words, index):
+                clauses.append([])
+            continue
+        joined = index > 0 and words[index - 1] == "and" and (word in _TURNS or _NEGATION.fullmatch(word))
+        if joined or word in _ASIDES or word in {"but", "so", "without"}:
+            clauses.append([])
+        clauses[-1].append(token)
+    return [clause for clause in clauses if clause]
 
 
 def _continues_list(words: list[str], index: int) -> bool:
     if words[index] == ":":
-        return index > 0 and any(_NEGATIONS.fullmatch(word) for word in words[max(0, index - 2) : index])
+        return any(_NEGATION.fullmatch(word) for word in words[max(0, index - 2) : index])
     ahead = words[index + 1 : index + 5]
-    if not ahead or ahead[0] in _TURNS or _NEGATIONS.fullmatch(ahead[0]):
+    if not ahead or ahead[0] in _TURNS or _NEGATION.fullmatch(ahead[0]):
         return False
-    return "or" in ahead[:3] or "," in ahead[1:]
+    return words[index] == "、" or "or" in ahead[:3] or "," in ahead[1:]
 
 
-def _word_mentions(word: str, quoted: bool, denied: bool, aside: bool, *, first: bool) -> Iterator[Mention]:
-    term = lexicon.term(word) if word.isalpha() and not _NAME.fullmatch(word) else word.lower().lstrip("@.")
-    code = bool(_NAME.fullmatch(word))
-    named = (
-        quoted or code or (not first and word[0].isupper()) or any(term in group for group in lexicon.RIVALS)
+def _stances(words: list[str], *, chinese: bool) -> list[Stance]:
+    negation = next(
+        (i for i, word in enumerate(words) if _NEGATION.fullmatch(word) or word == "without"), None
     )
-    common = term in lexicon.COMMON or term in _ORDER
-    yield Mention(term, word, 0.3 if common else 1.4 if named else 1.0, denied, aside, named and not common)
-    if code:
-        for part in re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])", word):
-            yield Mention(lexicon.term(part), part, 0.3, denied, aside=True)
+    if words[0] in _ASIDES or (negation is None and any(map(_HARM.fullmatch, words[1:]))):
+        return [Stance.ASIDE] * len(words)
+    if negation is None:
+        return [Stance.AGAINST if any(map(_BAN.fullmatch, words)) else Stance.FOR] * len(words)
+    has_subject = chinese or any(map(_AUXILIARY.fullmatch, words[max(0, negation - 1) : negation + 1]))
+    denied = next((word for word in words[negation + 1 :] if word not in _EMPTY), None)
+    if has_subject and (denied is None or (not chinese and lexicon.term(denied) in lexicon.LEAVE)):
+        return [Stance.AGAINST] * negation + [Stance.SUBJECT] * (len(words) - negation)  # "X is not allowed"
+    return [Stance.SUBJECT if has_subject else Stance.FOR] * negation + [Stance.AGAINST] * (
+        len(words) - negation
+    )
+
+
+def _mentions(clause: list[re.Match[str]], quoted: set[str], *, chinese: bool) -> Iterator[Mention]:
+    words = [token[0].lower() for token in clause]
+    for token, word, stance in zip(clause, words, _stances(words, chinese=chinese), strict=True):
+        if token["han"]:
+            pieces = [*word, *map("".join, pairwise(word))]
+            yield from (Mention(piece, word, 0.35, stance) for piece in pieces)
+        elif token["number"]:
+            yield Mention(word, word, 0.5, stance)
+        elif token["word"] and not _is_grammar(word):
+            named = word in quoted or (token is not clause[0] and token[0][0].isupper())
+            yield from _word_mentions(token[0], stance, named=named)
+
+
+def _is_grammar(word: str) -> bool:
+    listed = word in _EMPTY or word in _NUMERALS or word in _ASIDES or word == "without"
+    return listed or bool(_NEGATION.fullmatch(word) or _BAN.fullmatch(word))
+
+
+def _word_mentions(word: str, stance: Stance, *, named: bool) -> Iterator[Mention]:
+    code = bool(_NAME.fullmatch(word))
+    term = lexicon.term(word) if word.isalpha() and not code else word.lower().lstrip("@.")
+    if term in lexicon.COMMON or term in lexicon.LEAVE or term in _ORDER:
+        yield Mention(term, word, 0.3, stance)
+        return
+    named = named or code or any(term in group for group in lexicon.RIVALS)
+    yield Mention(term, word, 1.4 if named else 1.0, stance, named)
+    for part in re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])", word) if code else ():
+        yield Mention(lexicon.term(part), part, 0.3, Stance.ASIDE)
 
 
 def _quantities(words: list[str]) -> Iterator[Quantity]:

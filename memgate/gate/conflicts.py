@@ -4,27 +4,38 @@ from collections.abc import Iterable
 from difflib import SequenceMatcher
 
 from memgate.gate import lexicon
-from memgate.gate.claims import Claim, Mention, Quantity
+from memgate.gate.claims import Claim, Mention, Quantity, Stance
 
 _SECONDS = {"ms": 0.001, "mil": 0.001, "s": 1, "sec": 1, "min": 60, "h": 3600, "hou": 3600, "day": 86400}
+_LONGEST_ALIGNMENT = 200
+_CONDITIONS = frozenset(map(lexicon.term, ["only", "before", "first", "unless", "until"]))
 
 
 def disagreement(a: Claim, b: Claim, closeness: float) -> str | None:
     """A sentence that names what the two disagree on, or None."""
     return (
         _numbers(a, b, closeness)
-        or _stances(a, b, closeness)
-        or _choices(a, b, closeness)
+        or _ruled_out(a, b, closeness)
+        or _ruled_out(b, a, closeness)
+        or _rivals(a, b, closeness)
+        or _opposites(a, b, closeness)
         or _one_swap(a, b)
         or _reversal(a, b)
+        or _lone_denial(a, b, closeness)
+        or _lone_denial(b, a, closeness)
     )
+
+
+def quoted(words: Iterable[str]) -> str:
+    *rest, last = [f"“{word}”" for word in dict.fromkeys(words)][:3]
+    return f"{', '.join(rest)} and {last}" if rest else last
 
 
 def _numbers(a: Claim, b: Claim, closeness: float) -> str | None:
     first, second = ({_amount(quantity) for quantity in claim.quantities} for claim in (a, b))
     for x in (quantity for quantity in a.quantities if _amount(quantity) not in second):
         for y in (quantity for quantity in b.quantities if _amount(quantity) not in first):
-            if (x.about & y.about and closeness >= 0.5) or closeness >= 0.75:
+            if (x.about & y.about and closeness >= 0.55) or closeness >= 0.75:
                 return f"The numbers differ: {f'{x.value} {x.unit}'.strip()} and {f'{y.value} {y.unit}'.strip()}."
     return None
 
@@ -32,92 +43,130 @@ def _numbers(a: Claim, b: Claim, closeness: float) -> str | None:
 def _amount(quantity: Quantity) -> str:
     """So that 60 s and 1 minute agree."""
     if (factor := _SECONDS.get(quantity.unit[:3])) and quantity.value.replace(".", "", 1).isdecimal():
-        return f"{float(quantity.value) * factor:g} s"
+        return f"{float(quantity.value) * factor:f} s"
     return quantity.value + (quantity.unit[:1] if lexicon.UNITS.get(quantity.unit) == "size" else "")
 
 
-def _stances(a: Claim, b: Claim, closeness: float) -> str | None:
-    """One asks for what the other rules out."""
-    flipped = _ruled_out(a, b) | _ruled_out(b, a)
-    if not flipped:
+def _ruled_out(claim: Claim, other: Claim, closeness: float) -> str | None:
+    """`other` asks for the heart of something that `claim` denies, and does not deny it too."""
+    if _states_the_exception(claim, other):
         return None
-    agreed = _weight(a, (a.denied & b.denied) - flipped)
-    share = max(
-        _weight(claim, _ruled_out(claim, other)) / (_weight(claim, claim.denied - claim.affirmed) or 1)
-        for claim, other in ((a, b), (b, a))
-    )
-    both_ways = bool(_ruled_out(a, b) and _ruled_out(b, a))
-    weight = _weight(a, flipped)
-    if weight <= agreed or (weight < 1 and closeness < 0.8):
-        return None
-    if closeness >= 0.45 and (
-        share >= 0.5 or (both_ways and share >= 0.3) or (closeness >= 0.7 and weight >= 2)
-    ):
-        words = [a.word(term) for term in sorted(flipped, key=lambda term: (-a.weights[term], term))]
-        return f"One rules out what the other asks for or allows: {_quoted(list(dict.fromkeys(words))[:3])}."
+    asked = other.affirmed - other.denied
+    for clause in claim.denials:
+        against = [m for m in clause if m.stance is Stance.AGAINST and m.term not in claim.affirmed]
+        flipped = [m for m in against if m.term in asked]
+        if not flipped or _weight(flipped) <= _weight(m for m in against if m.term in other.denied):
+            continue
+        # "Do not run the server" is not contradicted by every text that mentions the server.
+        head = against[0]
+        act = head.term in asked or head.term in lexicon.LIGHT_VERBS or head.named or claim.chinese > 0
+        act = act or (closeness >= 0.7 and any(m.named for m in flipped))
+        weighty = _weight(flipped) >= 0.5 or (closeness >= 0.75 and not other.denied)
+        share = _weight(flipped) / _weight(against)
+        answered = (other.denied - other.affirmed) & (claim.affirmed - claim.denied)
+        needed = 0.3 if not other.denied or any(other.weights[term] >= 0.5 for term in answered) else 0.75
+        if (
+            weighty
+            and closeness >= 0.45
+            and share >= (needed if act and closeness >= 0.5 else max(needed, 0.7))
+        ):
+            words = [m.word for m in sorted(flipped, key=lambda m: -m.weight)]
+            return f"One rules out what the other asks for or allows: {quoted(words)}."
     return None
 
 
-def _ruled_out(claim: Claim, other: Claim) -> frozenset[str]:
-    """What `claim` denies and `other` affirms, leaving aside the subject that both speak of both ways."""
-    return ((claim.denied - claim.affirmed) & other.affirmed) - other.denied
+def _lone_denial(claim: Claim, other: Claim, closeness: float) -> str | None:
+    """The two are very close, and only one of them denies something that both speak of."""
+    if closeness < 0.66 or _states_the_exception(claim, other):
+        return None
+    for clause in claim.denials:
+        denied = [m for m in clause if m.term in claim.denied and m.weight > 0.3]
+        shared = [m for m in denied if m.term in other.weights]
+        fresh = [m for m in shared if m.term not in claim.affirmed]
+        if any(m.term in other.denied for m in denied) or not fresh:
+            continue
+        if _weight(shared) >= _weight(denied) / 2:
+            return f"Only one of them speaks against {quoted(m.word for m in fresh)}."
+    return None
 
 
-def _choices(a: Claim, b: Claim, closeness: float) -> str | None:
-    """Each picks another of a set of rivals, or the opposite word."""
+def _states_the_exception(claim: Claim, other: Claim) -> bool:
+    """So that "never push unless asked" agrees with "ask before pushing"."""
+    return lexicon.term("unless") in claim.words and bool(other.words & _CONDITIONS)
+
+
+def _rivals(a: Claim, b: Claim, closeness: float) -> str | None:
     only_a, only_b = a.affirmed - b.affirmed, b.affirmed - a.affirmed
     for group in lexicon.RIVALS if closeness >= 0.45 else ():
         if (x := only_a & group) and (y := only_b & group):
-            return f"They choose differently: {_quoted([a.word(min(x)), b.word(min(y))])}."
-    if closeness < 0.65 or bool(a.denied) != bool(b.denied):
+            return f"They choose differently: {quoted([a.word(min(x)), b.word(min(y))])}."
+    return None
+
+
+def _opposites(a: Claim, b: Claim, closeness: float) -> str | None:
+    if closeness < 0.65:
         return None
-    only_a, only_b = a.words - b.words, b.words - a.words
+    only_a, only_b = a.words - b.words - a.denied, b.words - a.words - b.denied
     for one, other in lexicon.OPPOSITES:
         for left, right in ((one, other), (other, one)):
             if (x := only_a & left) and (y := only_b & right):
-                return f"They say the opposite: {_quoted([a.word(min(x)), b.word(min(y))])}."
+                return f"They say the opposite: {quoted([a.word(min(x)), b.word(min(y))])}."
     return None
 
 
 def _one_swap(a: Claim, b: Claim) -> str | None:
-    """The same sentence with another name in one place."""
+    """The same sentence with another name, or another meaning, in one place."""
     first, second = _spine(a), _spine(b)
     matcher = SequenceMatcher(None, [m.term for m in first], [m.term for m in second], autojunk=False)
-    swaps = [(first[i:j], second[k:n]) for tag, i, j, k, n in matcher.get_opcodes() if tag == "replace"]
+    swaps = {
+        tuple(m.term for m in first[i:j] + second[k:n]): (first[i:j], second[k:n], first[:i])
+        for tag, i, j, k, n in matcher.get_opcodes()
+        if tag == "replace"
+    }
     kept = sum(block.size for block in matcher.get_matching_blocks())
     if len(swaps) != 1 or kept < max(1, min(len(first), len(second)) / 2):
         return None
-    old, new = ([m for m in side if m.named and not m.denied] for side in swaps[0])
-    if old and new and old[0].term not in b.weights and new[0].term not in a.weights:
-        return f"They name different things in the same place: {_quoted([old[0].word, new[0].word])}."
+    [(old, new, before)] = swaps.values()
+    defined = any(mention.term == lexicon.term("means") for mention in before)
+    any_word = defined or (kept >= 3 and kept >= 0.7 * max(len(first), len(second)))
+    old, new = (
+        [
+            m
+            for m in side
+            if m.stance is Stance.FOR
+            and m.term not in other.affirmed
+            and (m.named or (any_word and m.weight > 0.3))
+        ]
+        for side, other in ((old, b), (new, a))
+    )
+    if old and new:
+        return f"They put different things in the same place: {quoted([old[0].word, new[0].word])}."
     return None
 
 
 def _reversal(a: Claim, b: Claim) -> str | None:
-    """The same words, with two of them changing places: "lint before build", "build before lint"."""
-    for pivot in ("before", "after"):
-        sides = [_around(claim, lexicon.term(pivot)) for claim in (a, b)]
-        (a_left, a_right), (b_left, b_right) = sides
-        if (x := (a_left - a_right) & (b_right - b_left)) and (y := (a_right - a_left) & (b_left - b_right)):
-            return f"They put {_quoted([a.word(min(x)), a.word(min(y))])} in a different order."
+    """The same steps in another order: "lint before the build" against "build before the lint"."""
+    first, second = _sequence(a), _sequence(b)
+    if first and second and (x := first[0] & second[1]) and (y := first[1] & second[0]):
+        return f"They put {quoted([a.word(min(x)), a.word(min(y))])} in a different order."
     return None
 
 
-def _around(claim: Claim, pivot: str) -> tuple[set[str], set[str]]:
-    terms = [m.term for m in claim.mentions if m.weight >= 1 or m.term == pivot]
-    if pivot not in terms or claim.chinese or claim.denied:
-        return set(), set()
-    return set(terms[: terms.index(pivot)]), set(terms[terms.index(pivot) + 1 :])
+def _sequence(claim: Claim) -> tuple[set[str], set[str]] | None:
+    """The terms of what comes first, and of what comes later."""
+    terms = [m.term for m in claim.mentions if m.weight >= 0.35 or m.term in ("before", "after")]
+    pivots = [index for index, term in enumerate(terms) if term in ("before", "after")]
+    if len(pivots) != 1 or claim.denied or (claim.chinese and len(terms) > 12):
+        return None
+    left, right = set(terms[: pivots[0]]), set(terms[pivots[0] + 1 :])
+    # Chinese puts the word for "before" behind its clause.
+    in_order = (terms[pivots[0]] == "before") != bool(claim.chinese)
+    return (left - right, right - left) if in_order else (right - left, left - right)
 
 
 def _spine(claim: Claim) -> list[Mention]:
-    return [mention for mention in claim.mentions if not mention.aside][:200]
+    return [mention for mention in claim.mentions if mention.stance is not Stance.ASIDE][:_LONGEST_ALIGNMENT]
 
 
-def _weight(claim: Claim, terms: Iterable[str]) -> float:
-    return sum(claim.weights[term] for term in terms)
-
-
-def _quoted(words: list[str]) -> str:
-    *rest, last = (f"“{word}”" for word in words)
-    return f"{', '.join(rest)} and {last}" if rest else last
+def _weight(mentions: Iterable[Mention]) -> float:
+    return sum({mention.term: mention.weight for mention in mentions}.values())

@@ -8,13 +8,13 @@ import math
 import re
 
 from memgate.gate.claims import Claim, claim_of
-from memgate.gate.conflicts import disagreement
+from memgate.gate.conflicts import disagreement, quoted
 from memgate.gate.types import Comparison, Relation
 from memgate.gate.wording import fingerprint, words
 
 __all__ = ["compare", "fingerprint"]
 
-_RELATED = 0.4
+_RELATED = 0.36
 _DUPLICATE = 0.68
 _FILLER = re.compile(r"^(?:(?:please|note|remember|important|always|请|注 意)(?: that| to)? )+|\b(?:the|an) ")
 _PROHIBITION = re.compile(r"^(?:do not|dont|never|不 要|禁 止|不 得|严 禁) ")
@@ -31,14 +31,19 @@ def compare(a: str, b: str, *, similarity: float | None) -> Comparison | None:
     if why := disagreement(first, second, closeness):
         return Comparison(Relation.CONFLICT, False, why)
     if closeness >= _DUPLICATE:
-        return Comparison(Relation.DUPLICATE, False, "They seem to say the same in other words.")
-    shared = sorted(
-        first.weights.keys() & second.weights.keys(), key=lambda term: (-first.weights[term], term)
-    )
-    subject = ", ".join(f"“{word}”" for word in list(dict.fromkeys(map(first.word, shared)))[:3])
+        apart = _weightiest(first, first.weights.keys() - second.weights.keys())[:2]
+        apart += _weightiest(second, second.weights.keys() - first.weights.keys())[:2]
+        difference = f"Only one mentions {quoted(apart)}." if apart else "They share their main words."
+        return Comparison(Relation.DUPLICATE, False, f"They may be one lesson. {difference}")
+    shared = _weightiest(first, first.weights.keys() & second.weights.keys())
     return Comparison(
-        Relation.RELATED, False, f"Both mention {subject}." if subject else "They share a subject."
+        Relation.RELATED, False, f"Both mention {quoted(shared)}." if shared else "They share a subject."
     )
+
+
+def _weightiest(claim: Claim, terms: set[str]) -> list[str]:
+    mentions = [mention for mention in claim.mentions if mention.term in terms and mention.weight > 0.3]
+    return list(dict.fromkeys(mention.word for mention in sorted(mentions, key=lambda m: -m.weight)))
 
 
 def _same_but_for_filler(a: str, b: str) -> bool:
