@@ -13,7 +13,7 @@ from django.db import DatabaseError
 
 from memgate.errors import MemgateError
 from memgate.home import home
-from memgate.runtime import startup
+from memgate.runtime import broker, startup
 from memgate.runtime.address import ask, tls_files
 from memgate.runtime.binaries import installed_programs
 from memgate.runtime.claim import serving_url
@@ -114,11 +114,11 @@ def _versions(connection: psycopg.Connection) -> Finding:
 
 
 def _broker() -> Iterator[Finding]:
-    if not os.environ.get("CELERY_BROKER_URL"):
+    if broker.is_used():
         return
     try:
-        with import_module("memgate.celery").app.connection_for_write(connect_timeout=5) as broker:
-            broker.ensure_connection(max_retries=0)
+        with import_module("memgate.celery").app.connection_for_write(connect_timeout=5) as connection:
+            connection.ensure_connection(max_retries=0)
     except Exception as error:  # each transport has its own errors, and a missing client is one more
         remedy = "Check CELERY_BROKER_URL. Redis needs memgate-workbench[redis]."
         yield Finding("broker", "problem", f"Cannot reach the broker: {error}\n{remedy}")

@@ -6,7 +6,9 @@ import socket
 import sys
 import threading
 import time
+import warnings
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from memgate.errors import MemgateError
@@ -44,11 +46,16 @@ def _load_application(module: str) -> Any:
 
 
 def worker(queue: str, threads: str) -> None:
+    from celery.exceptions import SecurityWarning
+
     setup_django()
     app = import_module("memgate.celery").app
     import_module("memgate.core.jobs").start_clock()
-    # Celery's warning about root concerns pickled messages; ours are JSON.
-    import_module("celery.platforms").check_privileges = lambda accept_content: None
+    # Celery's warning about root concerns pickled messages, and ours are JSON.
+    warnings.filterwarnings("ignore", category=SecurityWarning)
+    # It announces every shutdown on stdout. What matters is logged, on stderr.
+    with Path(os.devnull).open("wb") as nowhere:
+        os.dup2(nowhere.fileno(), sys.stdout.fileno())
     consumer = app.Worker(
         hostname=f"{queue}-{os.getpid()}@{socket.gethostname()}",
         queues=[queue],

@@ -8,6 +8,7 @@ import psycopg
 
 from memgate.errors import Conflict, Unavailable
 from memgate.home import home
+from memgate.runtime import broker
 from memgate.runtime.console import say
 from memgate.runtime.database import database_url, running_database
 
@@ -18,6 +19,7 @@ def setup_django() -> None:
     import django
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "memgate.settings"
+    broker.keep_url_whole()
     django.setup()
 
 
@@ -28,7 +30,7 @@ def installation() -> Iterator[None]:
         # Looking takes the shared lock, so that a command does not wait for a running backup.
         with schema_lock(shared=True) as connection:
             setup_django()
-            up_to_date = not pending_migrations() and _has_broker(connection)
+            up_to_date = not pending_migrations() and not broker.needs_installing(connection)
         try:
             if not up_to_date:
                 with schema_lock() as connection:
@@ -107,20 +109,8 @@ def migrate(connection: psycopg.Connection, *, back_up: bool = True) -> None:
                 f"Could not migrate the database: {str(error).strip()}\n`memgate doctor` may say more."
             ) from error
         backups.prune_upgrade_backups()
-    if not _has_broker(connection):
-        _install_broker()
-
-
-def _has_broker(connection: psycopg.Connection) -> bool:
-    if os.environ.get("CELERY_BROKER_URL"):
-        return True
-    return bool(connection.execute("SELECT FROM pg_namespace WHERE nspname = 'pgmq'").rowcount)
-
-
-def _install_broker() -> None:
-    import pgmq
-
-    pgmq.install_pgmq_from_sql(dsn=database_url())
+    if broker.needs_installing(connection):
+        broker.install()
 
 
 def disconnect() -> None:

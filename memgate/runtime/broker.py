@@ -1,0 +1,29 @@
+"""pgmq, the broker that lives in PostgreSQL and is used unless `CELERY_BROKER_URL` names another."""
+
+import os
+
+import psycopg
+
+from memgate.runtime.database import database_url
+
+
+def is_used() -> bool:
+    return (os.environ.get("CELERY_BROKER_URL") or "pgmq://") == "pgmq://"
+
+
+def needs_installing(connection: psycopg.Connection) -> bool:
+    return is_used() and not connection.execute("SELECT FROM pg_namespace WHERE nspname = 'pgmq'").rowcount
+
+
+def install() -> None:
+    import pgmq
+
+    pgmq.install_pgmq_from_sql(dsn=database_url())
+
+
+def keep_url_whole() -> None:
+    """pgmq takes a URL apart and joins it unquoted, which breaks socket paths and drops `sslmode`."""
+    if is_used():
+        from pgmq.base import PGMQConfig
+
+        PGMQConfig.dsn = property(lambda config: config.conn_string)
