@@ -53,5 +53,9 @@ async def application(scope: Scope, receive: Any, send: Any) -> None:
         scope["query_string"] = quote_from_bytes(scope["query_string"], safe=PRINTABLE_ASCII).encode()
     if _mcp and (scope["type"] == "lifespan" or scope["path"].rstrip("/") == "/mcp"):
         await _mcp(scope, receive, send)
-    else:
-        await _django(scope, receive, send)
+        return
+
+    async def receive_message() -> Any:  # a2wsgi needs a coroutine, and granian gives a future
+        return await receive()
+
+    await _django(scope, receive_message, send)

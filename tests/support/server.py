@@ -67,6 +67,7 @@ class Server:
         self._popen = {"cwd": user_home, "stdin": subprocess.DEVNULL} | popen
         private = ("MEMGATE_", "DJANGO_", "CELERY_", "DATABASE_URL", "XDG_")
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(private)}
+        self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # or every process compiles every library again
         self.env |= {"HOME": str(user_home), "MEMGATE_HOME": str(self.home), "MEMGATE_CACHE": str(cache())}
         self.env |= {"OMP_NUM_THREADS": "1"} | (env or {})
 
