@@ -37,7 +37,7 @@ def prescribed(body: str) -> set[str]:
     return labels
 
 
-def disagreements(body: str, runs: Sequence[Run]) -> list[Claim]:
+def disagreements(body: str, runs: Sequence[Run], *, already_said: Sequence[str] = ()) -> list[Claim]:
     """Where `runs`, all of the skill's own kind of task, went another way. One odd run is not enough to
     add or drop a step; a person's objection or an error with its remedy is."""
     steps = prescribed(body)
@@ -50,7 +50,8 @@ def disagreements(body: str, runs: Sequence[Run]) -> list[Claim]:
         *_changed_steps(steps, alignment, parameters),
         *_new_remedies(steps, alignment, parameters),
     ]
-    return [claim for claim in found if _without_counts(claim.text) not in body]
+    said = "\n".join([body, *already_said])
+    return [claim for claim in found if _without_counts(claim.text) not in said]
 
 
 def revised(body: str, findings: Sequence[Claim]) -> str:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from memgate.trajectories.steps import Outcome, Status
 from skills.distil import Draft, Refusal, distil
 from skills.distil.shell import commands
-from tests.support.runs import Script, refund, release
+from tests.support.procedures import Script, refund, release
 
 FAILED = Outcome.FAILURE
 

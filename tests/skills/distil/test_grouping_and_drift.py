@@ -2,7 +2,7 @@ from memgate.trajectories.steps import Outcome, Status
 from skills.distil import distil
 from skills.distil.drift import disagreements, revised
 from skills.distil.grouping import groups, profile
-from tests.support.runs import Script, refund, release
+from tests.support.procedures import Script, refund, release
 
 BODY = distil([release("1.0.0").run, release("1.1.0").run]).body
 

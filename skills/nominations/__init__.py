@@ -1,0 +1,1 @@
+"""Groups of trajectories put forward for distilling, and the jobs that distil and find them."""

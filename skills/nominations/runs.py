@@ -1,0 +1,44 @@
+"""Between stored trajectories and the distiller's plain runs."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from memgate.trajectories.models import Step, Trajectory
+from memgate.trajectories.steps import Outcome, Run
+from skills.distil import Source
+from skills.nominations.models import Nomination
+
+# The distiller reads how a long output starts and ends. The stored step keeps all of it.
+OUTPUT_CHARACTERS = 60_000
+SOURCES_PER_CLAIM = 12
+
+
+def load(trajectory: Trajectory, *, last_step: int | None = None, outcome: str | None = None) -> Run:
+    """The run's key is the trajectory's id, so that whatever is distilled can point back."""
+    info = replace(trajectory.info(), key=trajectory.pk, outcome=Outcome(outcome or trajectory.outcome))
+    rows = trajectory.steps.filter(number__lte=trajectory.step_count if last_step is None else last_step)
+    steps = []
+    for row in rows.iterator(chunk_size=200):
+        if row.answers and len(row.text) > OUTPUT_CHARACTERS:
+            row.text = f"{row.text[: OUTPUT_CHARACTERS // 2]}\n{row.text[-OUTPUT_CHARACTERS // 2 :]}"
+        steps.append(row.plain())
+    return Run(info, steps)
+
+
+def nominated_runs(nomination: Nomination) -> list[Run]:
+    members = nomination.members.select_related("trajectory")
+    return [load(m.trajectory, last_step=m.last_step, outcome=m.outcome) for m in members]
+
+
+def evidence_for(claims: Iterable[tuple[str, Sequence[Source]]]) -> list[dict[str, Any]]:
+    """One piece of evidence for each step that backs a claim. It points, and quotes nothing."""
+    cited = [(text, source) for text, sources in claims for source in sources[:SOURCES_PER_CLAIM]]
+    steps = Step.objects.filter(trajectory__in={s.run for _, s in cited}, key__in={s.step for _, s in cited})
+    places = {
+        Source(trajectory, key): {"trajectory": trajectory, "step": number, "line": line}
+        for trajectory, key, number, line in steps.values_list("trajectory", "key", "number", "line")
+    }
+    return [
+        {"kind": "trajectory", "summary": text.partition("\n")[0], **places[source]} for text, source in cited
+    ]
