@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 _TOKEN = re.compile(r"""&&|\|\||[;|\n]|(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|[^\s;|&]|&(?!&))+""", re.S)
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
@@ -27,7 +28,7 @@ _CHECKS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Invocation:
     """One program in a command line, without what its output is piped into."""
 
@@ -42,7 +43,7 @@ class Invocation:
     def program(self) -> str:
         return self.words[0].rpartition("/")[2]
 
-    @property
+    @cached_property
     def head(self) -> str:
         """The program and its subcommands: `go get`, `mise run lint`, `python -m pytest`."""
         runner = _RUNNERS.match(str(self))
@@ -61,13 +62,13 @@ class Invocation:
     def flags(self) -> frozenset[str]:
         return frozenset(word for word in self.words if re.match(r"--?[A-Za-z]", word))
 
-    @property
+    @cached_property
     def only_looks(self) -> bool:
         return self.program in _LOOKS or bool(
             re.match(r"git (diff|grep|log|show|status|check-ignore)", str(self))
         )
 
-    @property
+    @cached_property
     def check(self) -> str:
         """`test`, `lint` or `build`; empty for any other command."""
         line = " ".join([self.program, *self.words[1:]])

@@ -190,9 +190,12 @@ class Exchange:
 
 def _weight(sentence: Sentence) -> int:
     weight = max(sum(_WEIGHTS.get(cue, 0) for cue in sentence.cues), 0)
-    polite_rule = Cue.STANDING in sentence.cues and re.match(r"(?i)\W*(can|could|would) you", sentence.text)
-    # Any other question proposes; it lays nothing down.
-    return min(weight, 1) if sentence.asks and not polite_rule else weight
+    weight += bool(weight) and Cue.CRAFT in sentence.cues
+    # Most questions only propose. "Can you always…?" and "Can we not…?" lay something down.
+    proposes = sentence.asks and not re.match(
+        r"(?i)\W*(can|could|would) (you|we)( please)? (always|never|not|stop)", sentence.text
+    )
+    return min(weight, 1) if proposes else weight
 
 
 def _completes(first: Sentence, second: Sentence) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from memgate.intake.lessons import output
 from memgate.intake.lessons.commands import Invocation
@@ -9,16 +10,20 @@ from memgate.intake.lessons.events import Call, Words
 from memgate.intake.lessons.types import Citation
 
 
-@dataclass(slots=True)
+@dataclass
 class Failure:
     call: Call
     between: list[Call] = field(default_factory=list)
     explanation: Words | None = None  # the agent's first words after it
+    _lines: dict[re.Pattern[str], str] = field(default_factory=dict)
 
     def line(self, cue: re.Pattern[str]) -> str:
-        return next((line for line in self.call.errors if cue.search(line)), "")
+        """The first error line that shows `cue`. Every later call asks again, so the answer is kept."""
+        if cue not in self._lines:
+            self._lines[cue] = next((line for line in self.call.errors if cue.search(line)), "")
+        return self._lines[cue]
 
-    @property
+    @cached_property
     def cause(self) -> str:
         return self.line(output.BLOCKED) or self.line(output.MISSING) or self.call.errors[0]
 

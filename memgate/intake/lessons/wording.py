@@ -18,7 +18,7 @@ _FILLER = re.compile(
     re.I,
 )
 _DISPUTE = re.compile(
-    r"^.*\b(not (correct|right|true|how \w+ \w+( it| things)?( here)?)|incorrect|wrong)\s*[,:;—-]+\s*", re.I
+    r"^.*\b(not (correct|right|true|how we \w+ (it|things)( here)?)|incorrect|wrong)\s*[,:;—-]+\s*", re.I
 )
 _TAIL = any_of(
     r"[, ]+(please|pls|thanks|thank you|ok(ay)?|from now on|going forward|next time|again)\W*$",
@@ -35,6 +35,8 @@ _REWRITES = tuple(
         (r"(i|we)(['’]d| would) (like|prefer) to (see|have) ", "use "),
         (r"(i|we)(['’]d like| would like| want|['’]d prefer| prefer) (you |us )?to ", ""),
         (r"(i|we)(['’]d| would)? (generally |usually |strongly )?prefer (?!if|that|it)", "prefer "),
+        (r"(let['’]?s|can we) not ", "do not "),
+        (r"(i|we)(['’]d| would) rather (have|use|see) ", "prefer "),
         (r"(let['’]?s|(can|could|would) (you|we)( please)?) ", ""),
         (r"(not to|don['’]?t(?! forget)) ", "do not "),
         (r"don['’]?t forget to ", ""),
@@ -49,7 +51,7 @@ _DANGLES = any_of(
     r"\b(i|my|me)\b|\b(was|were|had|happened)\b|^(should|must|needs?|is|are|which|because)\b",
     r"\b(you|we) (just|did|made|wrote|added|forgot|missed|broke|keep|should have|didn)",
     r"\[REDACTED|/(home|Users)/|\b(shit|wtf|fuck)",
-    r"^[它这那](?!个?(项目|仓库))|[这那][样里]|那个|这个(?!项目|仓库)|上面|刚才|你[又忘漏]",
+    r"^[它这那](?!个?(项目|仓库))|[这那][样里]|那个|这个(?!项目|仓库)|上面|刚才|你[又忘漏怎]",
 )
 _GENERAL = any_of(
     r"\b(should|must|only|unless|requires?|needs?|never|always|(does|do|is|are|can)(n['’]t| not))\b",
@@ -83,6 +85,9 @@ def own_words(said: str, shortest: int = 3) -> str | None:
     polite = re.match(r"(?i)(can|could|would) (you|we)\b", text)
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
+    text = re.sub(
+        r"\b(when|if|after|unless) I (ask|say|tell)( you)?( to| so)?\b", r"\1 asked to", text, flags=re.I
+    )
     text = _FILLER.sub("", text.rstrip("?") if polite else text)
     bare = re.sub(r"`[^`]*`", "x", text)
     words = len(re.findall(r"[A-Za-z][\w./'-]*", bare)) + len(re.findall(r"[\u4e00-\u9fff]", bare)) / 2

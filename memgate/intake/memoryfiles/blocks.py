@@ -90,7 +90,7 @@ def _item(node: SyntaxTreeNode) -> Block:
     text = ""
     if node.children and node.children[0].type == "paragraph":
         first = node.children[0]
-        text = plain(first.children[0].content)
+        text = plain(first.children[0].content).removeprefix("[ ] ")
         nested = [block for block in nested if first.map and block.line > first.map[1]]
     return Block("item", _line(node), text, children=tuple(nested))
 

@@ -29,6 +29,7 @@ Row = tuple[int, list[str]]
 
 
 def read_table(text: str) -> MemoryFile:
+    text = _unwrapped(text)
     delimiter, header_line, header = _header(text)
     skipped: Counter[str] = Counter()
     records = []
@@ -70,26 +71,38 @@ def _leaves_quote_open(text: str, first: int, last: int) -> bool:
 
 
 def _header(text: str) -> tuple[str, int, list[str]]:
-    """The widest early row that names a text column: titles and notes may stand above it."""
-    headers = []
+    """The delimiter, and the line and cells of the header. Titles and notes may stand above it."""
+    if not text.strip():
+        raise Invalid("The file is empty.")
+    lone = None  # a one-cell row such as "Memory" is the header only if no wider one follows
     for line, source in enumerate(text.split("\n", _HEADER_ROWS)[:_HEADER_ROWS], 1):
-        for delimiter in ",;\t|":
-            for _, cells in _rows(source[:10_000], delimiter):
-                if any(_field(cell) in _TEXT_FIELDS for cell in cells):
-                    headers.append(
-                        (len(cells), -line, source.count(delimiter), delimiter == ",", delimiter, cells)
-                    )
-    if not headers:
+        delimiter = max(",;\t|", key=source.count)
+        cells = next((cells for _, cells in _rows(source[:10_000], delimiter)), [])
+        fields = {_field(cell) for cell in cells}
+        # "fact" and "lesson" are also kinds, so a row of data can look as if it named a column.
+        named = fields & set(_TEXT_FIELDS) and all(len(field.split()) <= 3 for field in fields)
+        if named and len(cells) > 1:
+            return delimiter, line, cells
+        if named and not lone:
+            lone = delimiter, line, cells
+        if fields & {"kind", "tags", "id"}:
+            break
+    if not lone:
         raise Invalid(
-            f"No column of observations was found in the first {_HEADER_ROWS} rows. "
+            "No column of observations was found. "
             f"Add a header row that names one of: {', '.join(_TEXT_FIELDS[:5])}."
         )
-    _, line, _, _, delimiter, cells = max(headers)
-    return delimiter, -line, cells
+    return lone
+
+
+def _unwrapped(text: str) -> str:
+    """Without the code fence or comment that comes along when a list is copied from a chat."""
+    return re.sub(r"\A\s*(```\w*|//.*)(?=\n)|(?<=\n)```\s*\Z", lambda m: "\n" * m[0].count("\n"), text)
 
 
 def read_json(text: str) -> MemoryFile | None:
     """None when the file is some other JSON, or no JSON at all."""
+    text = _unwrapped(text)
     skipped: Counter[str] = Counter()
     try:
         format_, values = "json", _document(text)
@@ -163,7 +176,8 @@ def _text(fields: Mapping[str, Any]) -> str:
 
 def _storable(value: str) -> str:
     """JSON escapes can spell NUL and half a surrogate pair, which no database keeps."""
-    return re.sub("[\ud800-\udfff]", "\ufffd", value).replace("\x00", "").replace("\r\n", "\n").strip()
+    value = re.sub("[\ud800-\udfff]", "\ufffd", value).replace("\x00", "")
+    return value.replace("\r\n", "\n").replace("\xa0", " ").strip()
 
 
 def _is_observation(record: object) -> bool:

@@ -32,7 +32,8 @@ PASSED = "=== 5 passed in 0.2s ==="
             "npm install",
             "npm ERR! ERESOLVE unable to resolve",
             ["npm install --legacy-peer-deps"],
-            "Pass `--legacy-peer-deps` to `npm install`; otherwise it fails with “ERESOLVE unable to resolve”.",
+            "Pass `--legacy-peer-deps` to `npm install`; "
+            "otherwise it fails with “ERESOLVE unable to resolve”.",
         ),
         (
             "grep -P 'a+' log",

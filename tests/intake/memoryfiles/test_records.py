@@ -22,6 +22,7 @@ def rows(found):
         ("a.csv", CLEAN),
         ("a.csv", CLEAN.encode("gbk")),
         ("a.CSV", "Team notes, spring,\n,,\n\n" + CLEAN + ",,\n\n"),
+        ("a.csv", f"```csv\n{CLEAN}```\n"),
         ("a.csv", "Memory\n" + CLEAN),
         (
             "a.csv",
@@ -61,6 +62,8 @@ def test_damaged_and_empty_records_are_counted(read):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
+        ("a.csv", "kind,tags\nfact,money\n", "No column of observations"),
+        ("a.csv", "", "empty"),
         ("a.csv", "name,price\nmug,4\n", "No column of observations"),
         ("a.csv", "text,kind\nUse pnpm, not npm,preference\n", "Line 2 has 3 cells"),
         ("a.csv", 'text,kind\n"Use pnpm,fact\nUse tabs,fact\n', "opens on line 2"),
