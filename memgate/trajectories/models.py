@@ -29,6 +29,7 @@ class Trajectory(models.Model):
     outcome = models.CharField(max_length=16, default=steps.Outcome.UNKNOWN.value)
     outcome_set_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     step_count = models.PositiveIntegerField(default=0)
+    examined_steps = models.PositiveIntegerField(default=0)  # how many were searched for lessons
     tool_calls = models.PositiveIntegerField(default=0)
     tool_errors = models.PositiveIntegerField(default=0)
     human_messages = models.PositiveIntegerField(default=0)
@@ -77,6 +78,7 @@ class Step(models.Model):
             models.UniqueConstraint(fields=["trajectory", "number"], name="one_step_per_number"),
             models.UniqueConstraint(fields=["trajectory", "key"], name="one_step_per_key"),
         ]
+        indexes = [models.Index(fields=["key"], name="steps_by_key")]
         triggers = append_only("text", "arguments", "command", "paths")
 
     def plain(self) -> steps.Step:

@@ -24,7 +24,7 @@ from memgate.trajectories.formats import (
     swe_agent,
     tau_bench,
 )
-from memgate.trajectories.formats.cleaning import clean, clean_step
+from memgate.trajectories.formats.cleaning import clean, clean_key, clean_step
 from memgate.trajectories.formats.source import Source
 from memgate.trajectories.formats.values import IMAGE
 from memgate.trajectories.steps import Kind, Run, RunInfo, Step
@@ -103,7 +103,8 @@ class Transcript:
             if images := step.text.count(IMAGE):
                 self.source.skipped["image"] += images
             yield step
-        for name in ("key", "session", "agent", "title", "cwd", "remote", "task"):
+        info.key, info.session = clean_key(info.key), clean_key(info.session)
+        for name in ("agent", "title", "cwd", "remote", "task"):
             setattr(info, name, clean(getattr(info, name)))
 
 

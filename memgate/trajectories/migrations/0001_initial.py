@@ -42,6 +42,7 @@ class Migration(migrations.Migration):
                 ("task", models.TextField(blank=True)),
                 ("outcome", models.CharField(default="unknown", max_length=16)),
                 ("step_count", models.PositiveIntegerField(default=0)),
+                ("examined_steps", models.PositiveIntegerField(default=0)),
                 ("tool_calls", models.PositiveIntegerField(default=0)),
                 ("tool_errors", models.PositiveIntegerField(default=0)),
                 ("human_messages", models.PositiveIntegerField(default=0)),
@@ -119,6 +120,10 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["number"],
             },
+        ),
+        migrations.AddIndex(
+            model_name="step",
+            index=models.Index(fields=["key"], name="steps_by_key"),
         ),
         migrations.AddConstraint(
             model_name="trajectory",

@@ -2,12 +2,12 @@
 
 import re
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from memgate.client.importing_walk import Item
+from memgate.intake.walk import Item
 
 _ALIAS_SETTING = "memgate.alias"
 _REMOTE = re.compile(r"(?:[a-z+]+://)?(?:[^@/]+@)?([\w.-]{2,})(?::\d+(?=/))?[:/]+(.+?)(?:\.git)?/*")
@@ -53,7 +53,7 @@ def place(text: str) -> str:
     return f"{remote[1]}/{remote[2]}" if remote else text.replace("\\", "/").rstrip("/")
 
 
-def by_origin(items: Iterable[Item]) -> dict[str, list[Item]]:
+def _by_origin(items: Iterable[Item]) -> dict[str, list[Item]]:
     """Groups items by their remote where one is known for their folder, else by folder."""
     placed = [item for item in items if item.folder or item.remote]
     remotes = {place(item.folder): place(item.remote) for item in placed if item.remote}
@@ -85,3 +85,21 @@ def _git(folder: Path, *arguments: str) -> list[str]:
     except (OSError, ValueError, subprocess.CalledProcessError):
         return []
     return done.stdout.decode(errors="replace").splitlines()
+
+
+def choose(
+    repository: Repository, items: list[Item], confirm: Callable[[str], bool]
+) -> tuple[list[Item], dict[str, int]]:
+    """The items to send, and how many files of each other origin are left."""
+    origins = _by_origin(item for item in items if not item.named)
+    foreign = {origin: group for origin, group in origins.items() if not any(map(repository.holds, group))}
+    # With one origin there is nothing to choose between, and outside a repository nothing to choose by.
+    if len(origins) == 1 or (len(foreign) == len(origins) and not repository.is_git):
+        return items, {}
+    for origin in sorted(foreign):
+        if repository.resembles(origin) and confirm(origin):
+            repository.add_alias(origin, remember=True)
+            del foreign[origin]
+    left = {item.path for group in foreign.values() for item in group}
+    counts = {origin: len(foreign[origin]) for origin in sorted(foreign)}
+    return [item for item in items if item.path not in left], counts

@@ -1,19 +1,33 @@
-"""Finds the transcripts, memory files and skills under the paths given to `memgate import`."""
+"""Finds the transcripts, memory files and skills in a folder. No Django: `memgate import` uses it too."""
 
+import io
 import os
 import re
+import zipfile
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from memgate.errors import Invalid, MemgateError
+from memgate import limits
+from memgate.errors import Invalid, MemgateError, TooLarge
+from memgate.intake import archives
 from memgate.intake.memoryfiles import looks_like_memory_file
 from memgate.intake.memoryfiles.names import convention
 from memgate.trajectories.formats import Transcript, UnknownFormat
 
 TRANSCRIPT, MEMORY_FILE, SKILL, ARCHIVE = "transcript", "memory file", "skill", "archive"
-FOREIGN_FOLDERS = {".git", ".hg", "node_modules", ".venv", "venv", "__pycache__", "site-packages", "vendor"}
+_FOREIGN_FOLDERS = {
+    "__MACOSX",
+    ".git",
+    ".hg",
+    "node_modules",
+    ".venv",
+    "venv",
+    "__pycache__",
+    "site-packages",
+    "vendor",
+}
 _LOG_SUFFIXES = (".jsonl", ".ndjson", ".traj")
 _CLAUDE_MEMORY = re.compile(r"(.*/projects/([^/]+))/memory/[^/]+")
 
@@ -36,29 +50,52 @@ class Found:
     skipped: Counter[str] = field(default_factory=Counter)
 
 
-def find(paths: Iterable[Path]) -> Found:
+def find(paths: Iterable[Path], *, root: Path | None = None) -> Found:
+    """Memory files are named from `root`, by default the top of the git repository that holds each path."""
     found = Found()
-    for path in paths:
+    for path in (Path(os.path.normpath(path.absolute())) for path in paths):
+        folder = path if path.is_dir() else path.parent
+        top = root or next(
+            (above for above in [folder, *folder.parents] if (above / ".git").exists()), folder
+        )
         if path.is_dir():
-            _walk(path.absolute(), found)
+            _walk(path, top, found)
         else:
-            _consider(path.absolute(), path.absolute().parent, found, named=True)
+            _consider(path, top, found, named=True)
     found.items = list({item.path: item for item in sorted(found.items, key=lambda i: i.named)}.values())
     _place_claude_memories(found.items)
     return found
 
 
-def _walk(top: Path, found: Found) -> None:
+def open_archives(found: Found, scratch: Path) -> dict[Path, Path]:
+    """Replaces each zip with what it holds. Gives the zip that each folder under `scratch` came from."""
+    sources = {}
+    for number, archive in enumerate([item for item in found.items if item.kind == ARCHIVE]):
+        found.items.remove(archive)
+        try:
+            folder = archives.unzip(archive.path, scratch / str(number) / archive.path.stem)
+        except MemgateError as error:
+            found.failures[archive.path] = error.message
+            continue
+        inside = find([folder], root=folder)
+        found.items += inside.items
+        found.failures |= inside.failures
+        found.skipped += inside.skipped
+        sources[folder] = archive.path
+    return sources
+
+
+def _walk(start: Path, top: Path, found: Found) -> None:
     def refused(error: OSError) -> None:
         found.failures[Path(error.filename)] = f"The folder cannot be read: {error.strerror}."
 
-    for folder, folders, files in os.walk(top, onerror=refused):
+    for folder, folders, files in os.walk(start, onerror=refused):
         here = Path(folder)
         if any(name.lower() == "skill.md" for name in files):
             found.items.append(Item(here, here.resolve().name, SKILL))
             folders.clear()
             continue
-        folders[:] = sorted(set(folders) - FOREIGN_FOLDERS)
+        folders[:] = sorted(set(folders) - _FOREIGN_FOLDERS)
         for name in sorted(files):
             _consider(here / name, top, found, named=False)
 
@@ -84,7 +121,7 @@ def _identify(path: Path, top: Path, *, named: bool) -> Item | None:
     suffix = path.suffix.lower()
     if path.name.lower() == "skill.md":
         return Item(path.parent, path.parent.resolve().name, SKILL)
-    if named and suffix == ".zip":
+    if named and archives.is_zip(path):
         return Item(path, path.name, ARCHIVE)
     if named or suffix in (".json", *_LOG_SUFFIXES):
         try:
@@ -108,8 +145,10 @@ def _memory_file_name(path: Path, top: Path) -> str:
     """Its path in its repository, since that sets its scope, or else enough to tell whose file it is."""
     known = convention(path.as_posix())
     if known is None or known.nests:
-        root = next((folder for folder in path.parents if (folder / ".git").exists()), top) if known else top
-        return path.relative_to(root).as_posix()
+        holds = (
+            folder for folder in path.parents if folder.is_relative_to(top) and (folder / ".git").exists()
+        )
+        return path.relative_to(next(holds, top)).as_posix()
     endings = ("/".join(path.parts[-length:]) for length in range(1, len(path.parts)))
     shortest = next((ending for ending in endings if convention(ending) == known), path.name)
     return max(shortest, path.relative_to(top).as_posix(), key=len)
@@ -121,3 +160,24 @@ def _place_claude_memories(items: list[Item]) -> None:
     for item in items:
         if item.kind == MEMORY_FILE and (found := _CLAUDE_MEMORY.fullmatch(item.path.as_posix())):
             item.folder = folders.get(found[1], found[2])
+
+
+def zip_skill(folder: Path, prepare: Callable[[bytes], bytes] = lambda data: data) -> bytes:
+    files = []
+    for here, folders, names in os.walk(folder):
+        folders[:] = sorted(set(folders) - _FOREIGN_FOLDERS)
+        entries = [Path(here, name) for name in [*folders, *sorted(names)]]
+        if link := next((entry for entry in entries if entry.is_symlink()), None):
+            raise Invalid(f"{link.relative_to(folder)} is a link, and a skill cannot hold links.")
+        files += [entry for entry in entries if entry.is_file()]
+    if len(files) > limits.SKILL_FILES or sum(file.stat().st_size for file in files) > limits.SKILL_BYTES:
+        raise TooLarge(
+            f"A skill is at most {limits.SKILL_FILES} files and {limits.SKILL_BYTES // limits.MIB} MiB."
+        )
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as zipped:
+        for file in files:
+            name = Path(folder.resolve().name, file.relative_to(folder))
+            entry = zipfile.ZipInfo.from_file(file, name, strict_timestamps=False)
+            zipped.writestr(entry, prepare(file.read_bytes()), zipfile.ZIP_DEFLATED)
+    return archive.getvalue()

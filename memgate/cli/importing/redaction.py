@@ -6,6 +6,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import IO
 
+from memgate.errors import Invalid
+from memgate.intake.walk import zip_skill
 from memgate.text.decode import decode
 from memgate.text.redact import marker, redact, redact_json
 from memgate.trajectories.formats.source import Source
@@ -31,9 +33,28 @@ def copy_json(path: Path, target: IO[bytes]) -> int:
 
 def copy_text(path: Path, target: IO[bytes]) -> int:
     text = decode(path.read_bytes())
-    redacted = redact_text(text)
-    target.write(redacted.encode())
+    is_json = path.suffix.lower() in (".json", ".jsonl", ".ndjson")
+    redacted = "\n".join(map(_redact_json_text, text.split("\n"))) if is_json else redact_text(text)
+    target.write(redacted.encode(errors="backslashreplace"))
     return redacted.count(_MARKER) - text.count(_MARKER)
+
+
+def copy_skill(folder: Path, target: IO[bytes]) -> int:
+    """Writes a zip of the folder. A file with nothing to redact keeps its exact bytes."""
+    found = 0
+
+    def prepare(data: bytes) -> bytes:
+        nonlocal found
+        try:
+            text = decode(data)
+        except Invalid:
+            return data
+        redacted = redact_text(text)
+        found += redacted.count(_MARKER) - text.count(_MARKER)
+        return data if redacted == text else redacted.encode()
+
+    target.write(zip_skill(folder, prepare))
+    return found
 
 
 def redact_text(text: str) -> str:

@@ -1,0 +1,64 @@
+"""`memgate import`."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import click
+
+from memgate.cli.output import json_option, print_json
+
+
+@click.command("import", short_help="Import transcripts, memory files and skills.")
+@click.argument(
+    "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False)
+)
+@click.option("--dry-run", is_flag=True, help="Show what would be sent, and send nothing.")
+@click.option("--all", "everything", is_flag=True, help="Take the transcripts of other repositories too.")
+@click.option(
+    "--alias",
+    "aliases",
+    metavar="FOLDER_OR_REMOTE",
+    multiple=True,
+    help="Another folder or git remote that is this repository. Remembered in its git configuration.",
+)
+@json_option
+def import_(
+    paths: tuple[Path, ...], dry_run: bool, everything: bool, aliases: tuple[str, ...], as_json: bool
+) -> None:
+    """Import files or folders of transcripts, memory files and skills, and wait for the result.
+
+    From a folder with several repositories' transcripts, such as ~/.claude/projects or ~/.codex/sessions,
+    it takes those of the current repository. Secrets are redacted before anything is sent.
+    The exit status is 1 if a file failed; the other files are still imported.
+    """
+    from memgate.cli.importing import output, sending
+    from memgate.cli.importing.repository import Repository, choose
+    from memgate.intake import walk
+
+    with output.status("Looking for files"):
+        found = walk.find(paths)
+        # A zip is opened here, because its files must be redacted before they are sent.
+        scratch = click.get_current_context().with_resource(tempfile.TemporaryDirectory())
+        unzipped = walk.open_archives(found, Path(scratch))
+    repository = Repository.around(Path.cwd())
+    for alias in aliases:
+        repository.add_alias(alias, remember=not dry_run)
+
+    def confirm(origin: str) -> bool:
+        asks = sys.stdin.isatty() and not (as_json or dry_run)
+        return asks and click.confirm(f"Is {output.printable(origin)} this repository?", err=True)
+
+    items, left = (found.items, {}) if everything else choose(repository, found.items, confirm)
+    with output.progress(len(items)) as on_progress:
+        result = (sending.rehearse if dry_run else sending.send)(items, on_progress)
+    result["files"] += [{"path": str(path), "error": message} for path, message in found.failures.items()]
+    for entry in result["files"]:
+        for folder, archive in unzipped.items():
+            entry["path"] = entry["path"].replace(str(folder), str(archive), 1)
+    result |= {"dry_run": dry_run, "skipped": dict(found.skipped), "left": left}
+    if as_json:
+        print_json(result)
+    else:
+        output.show(result)
+    output.check(result)

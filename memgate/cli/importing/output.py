@@ -1,0 +1,114 @@
+"""What `memgate import` prints. Progress goes to stderr, and only to a terminal."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+from rich.console import Console
+from rich.filesize import decimal
+from rich.progress import MofNCompleteColumn, Progress
+
+from memgate.errors import Invalid
+from memgate.intake import memoryfiles
+from memgate.text.screen import reveal
+from memgate.trajectories.formats import FORMATS
+
+
+def status(message: str) -> AbstractContextManager[object]:
+    return Console(stderr=True).status(message)
+
+
+@contextmanager
+def progress(files: int) -> Iterator[Callable[[float], None]]:
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Importing", total=files)
+        yield lambda done: bar.update(task, completed=done)
+
+
+def printable(text: str) -> str:
+    """A file's name can hold terminal escapes, or bytes that are no text at all."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return reveal(text).encode(encoding, "replace").decode(encoding)
+
+
+def show(result: Mapping[str, Any]) -> None:
+    sent = [entry for entry in result["files"] if "error" not in entry]
+    done = [entry["result"] for entry in sent if "result" in entry]
+    lines = [f"{_short(entry['path'])}: {_describe(entry)}" for entry in sent]
+    skipped = sum((Counter(one.get("skipped")) for one in done), Counter(result["skipped"]))
+    redactions = _count(sum(entry["redactions"] for entry in sent), "redaction")
+    if result["dry_run"]:
+        lines += ["", f"Would send {_count(len(sent), 'file')}, with {redactions}. Nothing was sent."]
+    elif sent:
+        lines += ["", f"Imported {_count(len(sent), 'file')}, with {redactions}: {_totals(done)}."]
+    if skipped:
+        lines.append(
+            "Skipped: " + ", ".join(f"{why} ({count})" for why, count in skipped.most_common()) + "."
+        )
+    if result["left"]:
+        lines.append("Left, as they belong to other repositories:")
+        lines += [f"  {origin} ({_count(count, 'file')})" for origin, count in result["left"].items()]
+        lines.append("If one of these is this repository, add --alias with its name. --all takes them all.")
+    if result.get("batch") and any(one.get("candidates") for one in done):
+        lines.append(f"Review the candidates: {result['queue']}?batch={result['batch']}")
+    if any(one["skills"] for one in done):
+        lines.append(f"Review the skills: {result['queue']}?kind=skill")
+    for line in lines:
+        click.echo(printable(line))
+
+
+def check(result: Mapping[str, Any]) -> None:
+    """Ends the command with an error if a file failed, or if there was none to import."""
+    failed = [entry for entry in result["files"] if "error" in entry]
+    causes = [printable(f"{_short(entry['path'])}: {entry['error']}") for entry in failed]
+    if len(causes) > 1:
+        causes.insert(0, f"{len(failed)} files were not imported.")
+    if causes:
+        raise Invalid("\n  ".join(causes))
+    if not result["files"] and result["left"]:
+        raise Invalid("None of these transcripts is from this repository. Use --alias or --all.")
+    if not result["files"]:
+        raise Invalid(
+            f"Nothing to import was found. memgate reads transcripts ({', '.join(FORMATS)}), "
+            f"{memoryfiles.FORMATS}, and skill folders."
+        )
+
+
+def _describe(entry: Mapping[str, Any]) -> str:
+    if done := entry.get("result"):
+        return " ".join([f"{done['format']}, {_totals([done])}.", *done.get("notices", [])])
+    size, redactions = decimal(entry["bytes"]), _count(entry["redactions"], "redaction")
+    return f"{entry['format'] or entry['kind']}, {size}, {redactions}"
+
+
+def _totals(results: list[Any]) -> str:
+    def distinct(name: str) -> dict[str, Any]:
+        return {item["id"]: item for result in results for item in result.get(name, [])}
+
+    runs, skills, candidates = distinct("trajectories"), distinct("skills"), distinct("candidates")
+    parts = [_count(len(runs), "trajectory", "trajectories")] if runs else []
+    parts += [_count(len(skills), "skill")] if skills else []
+    if candidates:
+        statuses = Counter(candidate["status"] for candidate in candidates.values())
+        split = ", ".join(f"{count} {name}" for name, count in statuses.most_common())
+        parts.append(f"{_count(len(candidates), 'candidate')} ({split})")
+    elif runs or not skills:
+        parts.append("no new candidates")
+    return ", ".join(parts)
+
+
+def _count(number: int, one: str, many: str = "") -> str:
+    return f"{number} {one if number == 1 else many or one + 's'}"
+
+
+def _short(path: str) -> str:
+    for folder, prefix in ((Path.cwd(), ""), (Path.home(), "~/")):
+        if Path(path).is_relative_to(folder):
+            return prefix + str(Path(path).relative_to(folder))
+    return path

@@ -1,0 +1,54 @@
+"""Taking in an uploaded file."""
+
+import shutil
+
+from django.core.files import File
+
+from memgate import limits
+from memgate.core import audit, jobs
+from memgate.core.access import Actor
+from memgate.core.transactions import changing
+from memgate.errors import Invalid, NotFound, TooLarge, Unavailable
+from memgate.intake.models import Upload
+from memgate.text.redact import redact
+
+NAME_CHARACTERS = 1000
+
+
+def start_import(actor: Actor, file: "File[bytes]", *, name: str = "", batch: str = "") -> Upload:
+    """Queues a job for the file. `name` is its path in its repository; `batch` joins an earlier upload's."""
+    actor.require_contributor()
+    name = name or file.name or "upload"
+    if len(name) > NAME_CHARACTERS or "\0" in name + batch:
+        raise Invalid(f"A file's name is at most {NAME_CHARACTERS} characters, with no NUL.")
+    if file.size > limits.UPLOAD_BYTES:
+        raise TooLarge(f"An uploaded file may be at most {limits.UPLOAD_BYTES // limits.MIB} MiB.")
+    if batch and not Upload.objects.visible_to(actor).filter(batch=batch).exists():
+        raise NotFound(f"There is no import {batch} in this project.")
+    upload = Upload(project=actor.project, name=redact(name).text)
+    upload.batch = batch or upload.pk
+    try:
+        _keep(upload, file)
+        with changing(actor.project):
+            upload.job = jobs.enqueue(
+                actor, "memgate.intake.tasks.run_import", {"upload": upload.pk}, long=True
+            )
+            upload.save(force_insert=True)
+            audit.record(actor, "import.started", upload.pk, batch=upload.batch, size=file.size)
+    except BaseException:
+        discard(upload)
+        raise
+    return upload
+
+
+def _keep(upload: Upload, file: "File[bytes]") -> None:
+    try:
+        upload.folder.mkdir(mode=0o700, parents=True)
+        with upload.path.open("wb") as kept:
+            kept.writelines(file.chunks())
+    except OSError as error:
+        raise Unavailable(f"The server cannot keep the upload: {error.strerror}.") from error
+
+
+def discard(upload: Upload) -> None:
+    shutil.rmtree(upload.folder, ignore_errors=True)

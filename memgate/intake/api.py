@@ -1,0 +1,23 @@
+from ninja import File, Form, Router, Schema, Status, UploadedFile
+
+from memgate.core.rest import ApiRequest
+from memgate.intake.actions import start_import
+
+router = Router(tags=["imports"])
+
+
+class ImportStarted(Schema):
+    job: str
+    batch: str
+
+
+@router.post("/imports", response={202: ImportStarted}, summary="Import a file")
+def create_import(
+    request: ApiRequest, file: File[UploadedFile], name: Form[str] = "", batch: Form[str] = ""
+) -> Status[ImportStarted]:
+    """Takes a transcript, a memory file, a skill, or a zip of them. Follow the job for the result.
+
+    `name` is the file's path in its repository. `batch`, from an earlier reply, adds it to that import.
+    """
+    upload = start_import(request.auth, file, name=name, batch=batch)
+    return Status(202, ImportStarted(job=upload.job_id, batch=upload.batch))

@@ -1,0 +1,123 @@
+"""Submits imported lessons as observations, each only once, so that importing again revives nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from pydantic import ValidationError
+
+from memgate.core.access import Actor
+from memgate.core.audit import digest_of
+from memgate.core.rest import validation_error
+from memgate.core.transactions import lock
+from memgate.gate.types import Origin
+from memgate.intake.lessons import Lesson
+from memgate.intake.memoryfiles import FileLesson
+from memgate.intake.models import Receipt
+from memgate.intake.report import Report
+from memgate.memory import index
+from memgate.memory.actions import Observed, Source, observe
+from memgate.memory.models import Memory
+from memgate.memory.schemas import ObservationIn
+from memgate.text.redact import redact
+from memgate.trajectories.models import Trajectory
+
+KNOWN = "lesson imported before"
+# Instruction files copy each other, so all of them together are one occurrence.
+FILES_SESSION = "memory files"
+_EVIDENCE_KINDS: dict[Origin, str] = {
+    "person": "human",
+    "tool": "command",
+    "web": "doc",
+    "agent": "trajectory",
+}
+
+
+@dataclass
+class Submitter:
+    actor: Actor
+    report: Report
+
+    @transaction.atomic
+    def from_run(self, trajectory: Trajectory, lesson: Lesson) -> None:
+        cited = trajectory.steps.filter(key__in=[citation.key for citation in lesson.steps])
+        steps = {step.key: step for step in cited.only("trajectory", "key", "number", "at")}
+        evidence = [
+            {
+                "kind": _EVIDENCE_KINDS[citation.origin],
+                "summary": citation.summary,
+                "quote": citation.quote,
+                "trajectory": trajectory.pk,
+                "step": steps[citation.key].number,
+            }
+            for citation in lesson.steps
+        ]
+        session = trajectory.session or trajectory.pk
+        first, at = lesson.steps[0], steps[lesson.steps[0].key].at
+        # A fork or a resumed session copies history: under the same session, or with the same records.
+        names = [[trajectory.pk, lesson.key], [session, first.quote, lesson.text]]
+        names += [[first.key, at.isoformat(), first.quote, lesson.text]] if at else []
+        fields = {"kind": lesson.kind, "paths": lesson.paths, "session": session, "evidence": evidence}
+        wording = f"{lesson.wording} {lesson.after}".strip()
+        source = Source(self.report.batch, needs_wording=lesson.needs_wording, wording=wording)
+        if not (memory := self._known(names)):
+            self._submit(names, source, text=lesson.text, **fields)
+        elif self._has_follow_up(trajectory, memory, [step.number for step in steps.values()]):
+            self._submit([], source, text=memory.text, **fields | {"paths": memory.paths})
+        else:
+            self.report.skipped[KNOWN] += 1
+
+    @transaction.atomic
+    def from_file(self, name: str, lesson: FileLesson, *, loaded: bool) -> None:
+        quote = redact(lesson.quote).text
+        names = [[redact(lesson.text).text, *lesson.globs]]
+        if self._known(names):
+            self.report.skipped[KNOWN] += 1
+            return
+        evidence = {
+            "kind": "doc",
+            "summary": lesson.heading,
+            "quote": quote,
+            "path": name,
+            "line": lesson.line,
+        }
+        observed = self._submit(
+            names,
+            Source(self.report.batch, apart=True, loaded_from=name if loaded else ""),
+            text=lesson.text,
+            kind=lesson.kind,
+            paths=lesson.globs,
+            tags=lesson.tags,
+            session=FILES_SESSION,
+            evidence=[evidence],
+        )
+        if observed and observed.outcome == "new":
+            index.ensure_wording(observed.memory, quote)  # so that the bare line merges too
+
+    def _known(self, names: Sequence[object]) -> Memory | None:
+        lock(f"receipts of {self.actor.project.pk}")
+        receipt = Receipt.objects.filter(project=self.actor.project, digest__in=map(digest_of, names)).first()
+        return receipt.memory if receipt else None
+
+    @staticmethod
+    def _has_follow_up(trajectory: Trajectory, memory: Memory, numbers: list[int]) -> bool:
+        """Whether the run has grown, with more to say about a candidate that is still undecided."""
+        grown = min(numbers) <= trajectory.examined_steps < max(numbers)
+        return (
+            grown and memory.status == Memory.Status.CANDIDATE and memory.latest_candidate().proposal.is_open
+        )
+
+    def _submit(self, names: Sequence[object], source: Source, **fields: Any) -> Observed | None:
+        try:
+            observation = ObservationIn(**fields)
+        except ValidationError as error:
+            self.report.skipped[f"lesson refused ({validation_error(error.errors()).message})"] += 1
+            return None
+        observed = observe(self.actor, observation, source)
+        Receipt.objects.bulk_create(
+            Receipt(project=self.actor.project, digest=digest_of(name), memory=observed.memory)
+            for name in names
+        )
+        self.report.add_proposal(observed.proposal)
+        return observed

@@ -1,0 +1,42 @@
+import shutil
+import time
+from datetime import timedelta
+from typing import Any
+
+from memgate.core import jobs
+from memgate.core.models import Job
+from memgate.errors import Invalid, MemgateError
+from memgate.intake.actions import discard
+from memgate.intake.importing import Importer
+from memgate.intake.models import uploads_folder
+
+# A folder is written before its row is committed.
+ORPHAN_AGE = timedelta(minutes=5)
+
+
+def run_import(job: Job) -> dict[str, Any]:
+    upload = job.upload
+    tried_again = False
+    try:
+        if not upload.path.exists():
+            raise Invalid(
+                f"{upload.name} is no longer on the server. Import it again, and check that "
+                "the web server and the worker share MEMGATE_HOME."
+            )
+        importer = Importer(jobs.actor_of(job), upload, lambda done: jobs.report_progress(job, done))
+        return importer.run().as_json()
+    except Exception as error:
+        retryable = error.retryable if isinstance(error, MemgateError) else True
+        tried_again = retryable and job.attempts < jobs.MAX_ATTEMPTS
+        raise
+    finally:
+        if not tried_again:
+            discard(upload)
+
+
+def sweep_uploads(job: Job) -> None:
+    """Deletes the raw files that a killed process left behind."""
+    waiting = set(job.project.uploads.filter(job__state__in=jobs.UNFINISHED).values_list("pk", flat=True))
+    for folder in uploads_folder(job.project_id).glob("*"):
+        if folder.name not in waiting and time.time() - folder.stat().st_mtime > ORPHAN_AGE.total_seconds():
+            shutil.rmtree(folder, ignore_errors=True)

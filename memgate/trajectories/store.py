@@ -1,0 +1,127 @@
+"""Keeps runs as trajectories: redacted, and append-only, so that a second import adds only what is new."""
+
+import pickle
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import fields, replace
+from itertools import islice
+from typing import IO
+
+from django.db import transaction
+
+from memgate.core import audit
+from memgate.core.access import Actor
+from memgate.core.transactions import lock
+from memgate.errors import Forbidden
+from memgate.text.redact import redact, redact_json
+from memgate.trajectories import models
+from memgate.trajectories.models import Trajectory
+from memgate.trajectories.steps import Kind, RunInfo, Status, Step
+
+_CHUNK = 200
+_TITLE_CHARACTERS = 100
+
+
+def save_run(actor: Actor, info: RunInfo, steps: Iterable[Step]) -> Trajectory:
+    """`info` may still be filling in while `steps` stream, so they wait on disk until it is complete."""
+    actor.require_contributor()
+    with tempfile.TemporaryFile() as spool:
+        redacted = map(_redacted, steps)
+        while chunk := list(islice(redacted, _CHUNK)):
+            pickle.dump(chunk, spool)
+        with transaction.atomic():
+            lock(f"trajectories of {actor.project.pk}")
+            trajectory = _known(actor, info, spool) or _create(actor, info)
+            before = trajectory.step_count
+            for chunk in _chunks(spool):
+                _append(trajectory, chunk)
+            if trajectory.step_count > before:
+                trajectory.key = _key(info)
+                trajectory.title = redact(info.title).text or trajectory.title
+                counts = ["step_count", "tool_calls", "tool_errors", "human_messages"]
+                trajectory.save(update_fields=["key", "title", *counts])
+                audit.record(
+                    actor, "trajectory.imported", trajectory.pk, steps=trajectory.step_count - before
+                )
+    return trajectory
+
+
+def stream_steps(trajectory: Trajectory) -> Iterator[Step]:
+    for after in range(0, trajectory.step_count, _CHUNK):
+        for row in trajectory.steps.filter(number__gt=after, number__lte=after + _CHUNK):
+            yield row.plain()
+
+
+def _redacted(step: Step) -> Step:
+    return replace(
+        step,
+        text=redact(step.text).text,
+        tool=redact(step.tool).text,
+        arguments=redact_json(step.arguments),
+        command=redact(step.command).text,
+        paths=tuple(redact(path).text for path in step.paths),
+    )
+
+
+def _chunks(spool: IO[bytes]) -> Iterator[list[Step]]:
+    end = spool.seek(0, 2)
+    spool.seek(0)
+    while spool.tell() < end:
+        yield pickle.load(spool)
+
+
+def _key(info: RunInfo, key: str = "") -> str:
+    return f"{info.format}:{key or info.key}"
+
+
+def _known(actor: Actor, info: RunInfo, spool: IO[bytes]) -> Trajectory | None:
+    stored = actor.project.trajectories.all()
+    found = stored.filter(key=_key(info)).first()
+    if info.keyed_by_content and not found:
+        # Each key is a digest of all that came before: look for a longer copy, then for a shorter one.
+        found = stored.filter(format=info.format, steps__key=info.key).first()
+        for chunk in _chunks(spool):
+            found = found or stored.filter(key__in=[_key(info, step.key) for step in chunk]).first()
+    if found and not Trajectory.objects.visible_to(actor).filter(pk=found.pk).exists():
+        raise Forbidden(
+            "Someone else has already imported this run, so only they or a reviewer can add to it."
+        )
+    return found
+
+
+def _create(actor: Actor, info: RunInfo) -> Trajectory:
+    described = {name: redact(getattr(info, name)).text for name in ("agent", "cwd", "remote", "task")}
+    return Trajectory.objects.create(
+        project=actor.project,
+        owner=actor.user,
+        token=actor.token,
+        key=_key(info),
+        format=info.format,
+        session=info.session,
+        outcome=info.outcome,
+        **described,
+    )
+
+
+def _append(trajectory: Trajectory, chunk: list[Step]) -> None:
+    known = set(trajectory.steps.filter(key__in=[step.key for step in chunk]).values_list("key", flat=True))
+    rows = []
+    for step in chunk:
+        if step.key in known:
+            continue
+        known.add(step.key)
+        _count(trajectory, step)
+        columns = {field.name: getattr(step, field.name) for field in fields(step)}
+        columns |= {"effect": step.effect or "", "status": step.status or ""}
+        rows.append(models.Step(trajectory=trajectory, number=trajectory.step_count, **columns))
+    models.Step.objects.bulk_create(rows)
+
+
+def _count(trajectory: Trajectory, step: Step) -> None:
+    trajectory.step_count += 1
+    trajectory.tool_calls += step.kind is Kind.CALL
+    trajectory.tool_errors += bool(step.answers) and step.status in (Status.ERROR, Status.REJECTED)
+    trajectory.human_messages += step.kind is Kind.HUMAN
+    if step.kind is Kind.HUMAN and not trajectory.title:
+        words = " ".join(step.text.split())
+        trajectory.title = words if len(words) <= _TITLE_CHARACTERS else words[: _TITLE_CHARACTERS - 1] + "…"
