@@ -41,7 +41,7 @@ def make_rule(n: int) -> Rule:
         {
             "name": f"rule-{n}",
             "revision": 1,
-            "message": "This broke the release once. Use the documented replacement, which keeps the audit trail.",
+            "message": "This broke a release. Use the documented replacement, which keeps the audit trail.",
             "check": check,
             "stage": "block",
             "violations": [{"text": violation}] * 2,
@@ -97,11 +97,8 @@ def main() -> None:
             if done.stderr or (b'"deny"' in done.stdout) != refused:
                 sys.exit(f"The hook got `{name}` wrong: {done.stdout!r} {done.stderr!r}")
             own, *empty = medians(commands, stdin, root, options.runs)
-            print(
-                f"| {name} | {own:.1f} ms | "
-                + " | ".join(f"{each:.1f} ms, {own / each:.1f}×" for each in empty)
-                + " |"
-            )
+            ratios = " | ".join(f"{each:.1f} ms, {own / each:.1f}×" for each in empty)
+            print(f"| {name} | {own:.1f} ms | {ratios} |")
 
 
 if __name__ == "__main__":

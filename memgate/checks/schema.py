@@ -28,7 +28,7 @@ LanguageName = Literal["python", "javascript", "typescript", "go", "rust", "java
 LANGUAGES: tuple[str, ...] = get_args(LanguageName)
 SHORT_NAMES = {"py": "python", "js": "javascript", "ts": "typescript", "tsx": "typescript", "rs": "rust"}
 
-SAMPLE_CHARACTERS = 100_000
+SAMPLE_CHARACTERS = 32_000
 SAMPLES = 500
 LIST_ITEMS = 100
 GLOB_CHOICES = 64

@@ -7,8 +7,8 @@ import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from memgate.checks.exporters import DEFAULT_FOLDER, MANIFEST, export
-from memgate.checks.portable.files import RULES_FILE, RULES_VERSION, read_text
+from memgate.checks.exporters import MANIFEST, export
+from memgate.checks.portable.files import DEFAULT_FOLDER, RULES_FILE, RULES_VERSION, read_text
 from memgate.checks.schema import Rule, parse_rule
 from memgate.errors import Conflict, Invalid, TooLarge
 from memgate.limits import UPLOAD_BYTES

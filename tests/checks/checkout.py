@@ -41,9 +41,6 @@ class Checkout:
         assert done.returncode == 0, done.stderr
         return done.stdout
 
-    def memgate(self, *arguments, **options):
-        return self.run([sys.executable, "-m", "memgate", *arguments], **options)
-
     def write(self, path, content):
         file = self.root / path
         file.parent.mkdir(parents=True, exist_ok=True)

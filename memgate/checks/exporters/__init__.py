@@ -10,13 +10,12 @@ from typing import Any
 from memgate.checks.exporters import astgrep, ci, clients, eslint, ruff, scripts, semgrep
 from memgate.checks.exporters.base import GENERATED, UNSEEN, Declined
 from memgate.checks.exporters.readme import Enforcement, readme
-from memgate.checks.portable.files import LOCAL_FOLDER, RULES_FILE
+from memgate.checks.portable.files import DEFAULT_FOLDER, LOCAL_FOLDER, RULES_FILE
 from memgate.checks.schema import Rule, leaves
 from memgate.errors import Invalid
 
-__all__ = ["DEFAULT_FOLDER", "MANIFEST", "Enforcement", "archive", "enforcement", "export"]
+__all__ = ["MANIFEST", "Enforcement", "archive", "enforcement", "export"]
 
-DEFAULT_FOLDER = ".memgate"
 MANIFEST = "manifest.txt"
 # Each has TOOL, command(folder), translate(rule), which may raise Declined, and files(translated, folder).
 LINTERS: tuple[ModuleType, ...] = (astgrep, semgrep, ruff, eslint)

@@ -6,6 +6,7 @@ from typing import Any
 
 from memgate.checks.exporters.base import Files, as_json
 from memgate.checks.portable.events import no_objection
+from memgate.checks.portable.files import DEFAULT_FOLDER
 from memgate.errors import Invalid
 
 TIMEOUT_SECONDS = 10
@@ -48,13 +49,13 @@ CLIENTS = {
 }
 
 
-def hook_command(client: str, folder: str = ".memgate") -> str:
+def hook_command(client: str, folder: str = DEFAULT_FOLDER) -> str:
     """A shell line that lets the call through if Python or the script is missing or damaged."""
     fallback = f"echo '{no_objection(client)}'" if no_objection(client) else "true"
     return f'{LAUNCHER} "{CLIENTS[client].root}/{folder}/hook.py" {client} || {fallback}'
 
 
-def hook_entries(client: str, folder: str = ".memgate") -> dict[str, list[dict[str, Any]]]:
+def hook_entries(client: str, folder: str = DEFAULT_FOLDER) -> dict[str, list[dict[str, Any]]]:
     """What belongs under `hooks` in the client's settings file, by event."""
     command, matcher = hook_command(client, folder), CLIENTS[client].tools
     entry: dict[str, Any]
@@ -72,7 +73,7 @@ def _is_ours(entry: Any) -> bool:
     return isinstance(entry, dict) and str(entry.get("command") or entry.get("bash")).startswith(LAUNCHER)
 
 
-def with_hook(settings: dict[str, Any], client: str, folder: str = ".memgate") -> dict[str, Any]:
+def with_hook(settings: dict[str, Any], client: str, folder: str = DEFAULT_FOLDER) -> dict[str, Any]:
     """The client's settings with the hook in them exactly once, and all else as it was."""
     merged = {**({"version": 1} if client in ("cursor", "copilot") else {}), **copy.deepcopy(settings)}
     hooks = merged.setdefault("hooks", {})

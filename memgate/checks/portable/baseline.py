@@ -7,7 +7,7 @@ import json
 from collections import Counter
 from pathlib import Path
 
-from .files import RULES_VERSION, CannotCheck, read_versioned
+from .files import RULES_VERSION, read_versioned
 from .repository import Finding
 
 BASELINE_FILE = "baseline.json"
@@ -22,11 +22,8 @@ def _baseline_entries(folder: Path) -> list[tuple[str, str, str]]:
     file = folder / BASELINE_FILE
     if not file.exists():
         return []
-    entries = read_versioned(str(file), "findings", REWRITE_BASELINE)["findings"]
-    try:
-        return [(str(each["rule"]), str(each["path"]), str(each["fingerprint"])) for each in entries]
-    except (KeyError, TypeError):
-        raise CannotCheck(f"{file} is damaged. {REWRITE_BASELINE}") from None
+    data = read_versioned(str(file), "findings", {"rule", "path", "fingerprint"}, REWRITE_BASELINE)
+    return [(str(each["rule"]), str(each["path"]), str(each["fingerprint"])) for each in data["findings"]]
 
 
 def mark_baselined(folder: Path, findings: list[Finding]) -> None:

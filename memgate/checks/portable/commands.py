@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 MAX_NESTING = 16
+MAX_FOLDER_CHARACTERS = 1024
 
 
 def program_name(word: str) -> str:
@@ -88,7 +89,9 @@ class Invocation:
 def _same_word(pattern: str, word: str) -> bool:
     if "*" in pattern:
         return wildcard(pattern.lower(), word.lower(), "")
-    return pattern == word or (word.endswith("/") and pattern == word[:-1] != "")
+    return pattern == word or (
+        "/" in word and pattern.rstrip("/") == (word.rstrip("/").removeprefix("./") or "/")
+    )
 
 
 def _after_options(words: list[str], valued: str) -> list[str]:
@@ -113,6 +116,10 @@ def _wrapped(call: Invocation) -> tuple[list[str], bool]:
         return [], False
     if name in WRAPPERS:
         return _after_options(rest, WRAPPERS[name])[name == "timeout" :], False
+    if name == "docker-compose":
+        return ["docker", "compose", *rest], False
+    if name in ("mise", "dotenv", "doppler", "op", "aws-vault") and "--" in rest:
+        return rest[rest.index("--") + 1 :], True
     if name == "find":
         start = next((at + 1 for at, word in enumerate(rest) if word in ("-exec", "-execdir")), len(rest))
         return [word for word in rest[start:] if word not in (";", "+")], False
@@ -162,7 +169,8 @@ def invocations(line: str, cwd: str | None = None, nesting: int = 0) -> list[Inv
             call = Invocation(_without_prefixes(words), cwd, behind_runner, simple)
             found.append(call)
             if call.program in ("cd", "pushd") and call.operands:
-                folders[simple.subshells] = joined_path(cwd, call.operands[0])
+                folder = joined_path(cwd, call.operands[0])
+                folders[simple.subshells] = folder if len(folder) < MAX_FOLDER_CHARACTERS else None
             if nesting < MAX_NESTING and (script := _script(call)):
                 found += invocations(script, cwd, nesting + 1)
             words, runner = _wrapped(call)

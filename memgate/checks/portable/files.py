@@ -10,8 +10,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+DEFAULT_FOLDER = ".memgate"
 RULES_FILE = "rules.json"
 RULES_VERSION = 1
+RULE_FIELDS = {"name", "revision", "stage", "check", "notice", "blocks", "tokens_suffice"}
 LOCAL_FOLDER = "local"  # what belongs to one checkout; git ignores it
 SPOOL_FILE = "hits.jsonl"
 MAX_SOURCE_BYTES = 4 * 1024 * 1024
@@ -40,11 +42,11 @@ def read_text(path: str) -> str | None:
         return decode_text(file.read())
 
 
-def read_versioned(path: str, key: str, remedy: str) -> dict[str, Any]:
+def read_versioned(path: str, key: str, fields: set[str], remedy: str) -> dict[str, Any]:
     try:
         data = load_json(read_text(path) or "")
         version = data["version"]
-        if version == RULES_VERSION and not isinstance(data[key], list):
+        if version == RULES_VERSION and not all(fields <= set(item) for item in data[key]):
             raise TypeError
     except (OSError, ValueError, LookupError, TypeError):
         problem = "is damaged" if os.path.exists(path) else "does not exist"
@@ -55,4 +57,6 @@ def read_versioned(path: str, key: str, remedy: str) -> dict[str, Any]:
 
 
 def read_export(folder: str) -> dict[str, Any]:
-    return read_versioned(os.path.join(folder, RULES_FILE), "rules", "Run `memgate rules export`.")
+    return read_versioned(
+        os.path.join(folder, RULES_FILE), "rules", RULE_FIELDS, "Run `memgate rules export`."
+    )

@@ -14,11 +14,12 @@ if TYPE_CHECKING:
     Imports = Iterator[tuple[int, str, list[str]]]
 
 SEPARATORS = {"python": ".", "java": ".", "rust": "::"}
+MAX_NAME_CHARACTERS = 200
 ATTRIBUTE_USE = "."  # stands for the names where Python reaches a member through an imported module
 
 
 def _literal(token: str) -> str:
-    return token[1:-1] if len(token) > 1 and token[0] in "\"'`" else ""
+    return token[1:-1] if len(token) > 1 and token[0] == token[-1] in "\"'`" else ""
 
 
 def _python_imports(text: str, found: list[tuple[str, int]]) -> Imports:
@@ -29,8 +30,7 @@ def _python_imports(text: str, found: list[tuple[str, int]]) -> Imports:
     while at < len(words):
         word, offset = found[at]
         before = words[at - 1] if at else ";"
-        opens_line = not text[text.rfind("\n", 0, offset) + 1 : offset].strip() if word.isalpha() else False
-        if word in ("import", "from") and (opens_line or before in (";", ":")):
+        if word in ("import", "from") and (before in (";", ":") or "\n" in text[found[at - 1][1] : offset]):
             statement, at = _python_statement(text, found, at)
             for alias, name, imported in _python_bindings(statement):
                 bound[alias] = name
@@ -38,7 +38,7 @@ def _python_imports(text: str, found: list[tuple[str, int]]) -> Imports:
             continue
         if word in bound and before != ".":
             name = bound[word]
-            while words[at + 1 : at + 2] == ["."] and at + 2 < len(words):
+            while words[at + 1 : at + 2] == ["."] and at + 2 < len(words) and len(name) < MAX_NAME_CHARACTERS:
                 at += 2
                 name += "." + words[at]
                 yield offset, name, [ATTRIBUTE_USE]
@@ -140,7 +140,7 @@ def _qualified_imports(found: list[tuple[str, int]], openers: tuple[str, ...], s
             if word == "}" and len(parents) > 1:
                 parents.pop()
             path, start = parents[-1][:], -1 if word == ";" else start
-        else:
+        elif len(path) < MAX_NAME_CHARACTERS:
             path.append(word)
         previous = word
 
@@ -166,8 +166,6 @@ def import_offsets(check: dict[str, Any], grammar: str, text: str) -> list[int]:
     separator = SEPARATORS.get(grammar, "/")
     banned = banned_modules(check)
     wanted = set(check.get("names", ())) if separator == "/" else set()
-    if max(check["module"].replace("*", separator).split(separator), key=len) not in text:
-        return []
     imported, used = set(), set()
     for offset, module, names in _imports(grammar, text):
         if names == [ATTRIBUTE_USE]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from .commands import Invocation, changed_by, command_matches, invocations
 from .globs import path_matches
 from .imports import import_offsets
+from .patterns import could_match
 from .sources import fragments
 
 TYPE_CHECKING = False
@@ -53,7 +54,7 @@ def _text_offsets(check: dict[str, Any], text: str) -> list[int]:
 
 
 def source_offsets(check: dict[str, Any], text: str, path: str | None, engine: Engine) -> list[int]:
-    if check["kind"] not in SOURCE_KINDS or not in_scope(check, path):
+    if not could_match(check, text) or not in_scope(check, path):
         return []
     if check["kind"] == "text":
         return _text_offsets(check, text)

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 PROGRAMS = ("ast-grep", "ast-grep.exe")
 OPENERS, CLOSERS = ("(", "[", "{"), (")", "]", "}")
+PUNCTUATION = {ord(char): " " for char in "!\"#%&'()*+,-./:;<=>?@[\\]^`{|}~"}
 NOT_A_USE = (".", "?.", "::", "def", "class", "function", "fn", "func", "new")
 
 
@@ -34,9 +35,9 @@ def is_metavariable(word: str) -> bool:
 
 
 def could_match(check: dict[str, Any], text: str) -> bool:
-    """A cheap test that spares most files from being parsed: a pattern's own words must occur."""
-    spaced = "".join(char if char.isalnum() or char in "_$" else " " for char in check.get("pattern", ""))
-    return all(word in text for word in spaced.split() if "$" not in word)
+    """A cheap test that spares most texts from being parsed: the check's own words must occur."""
+    own = check.get("pattern") or check.get("module", "")
+    return all(word in text for word in own.translate(PUNCTUATION).split() if "$" not in word)
 
 
 def by_library(check: dict[str, Any], grammar: str, text: str) -> list[int]:
@@ -144,8 +145,6 @@ class BestEngine:
         self.tokens_suffice = tokens_suffice
 
     def __call__(self, check: dict[str, Any], grammar: str, text: str) -> list[int]:
-        if not could_match(check, text):
-            return []
         for engine in (by_library, by_program):
             try:
                 return engine(check, grammar, text)

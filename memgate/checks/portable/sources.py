@@ -18,25 +18,25 @@ FAMILIES = {"javascript": ("javascript", "typescript", "tsx"), "typescript": ("t
 _ATTRIBUTES = r"""(?:"[^"]*"|'[^']*'|[^'"<>])*"""
 _VUE_PARTS = (
     r"<!--.*?(?:-->|\Z)"
-    rf"|<(?P<raw>script|style|i18n|docs)\b(?P<options>{_ATTRIBUTES})>(?P<body>.*?)(?:</(?P=raw)\s*>|\Z)"
+    rf"|<(?P<raw>script|style|i18n|docs)\b(?P<options>{_ATTRIBUTES})>?(?P<body>.*?)(?:</(?P=raw)\s*>|\Z)"
     r"|\{\{(?P<mustache>(?:(?!\{\{).)*?)\}\}"
-    rf"|<(?P<tag>[A-Za-z][\w.:-]*)(?![\w.:-])(?P<attributes>{_ATTRIBUTES})>"
+    rf"|<(?P<tag>[A-Za-z][\w.:-]*)(?![\w.:-])(?P<attributes>{_ATTRIBUTES})>?"
 )
 _VUE_ATTRIBUTE = r"""([^\s="']+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+)))?"""
 
-_QUOTED = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
+# An unclosed string or comment runs to its natural end, so that nothing is scanned twice.
+_QUOTED = r""""(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?"""
 _C_COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
-_JS_REGEX = r"(?<=[=(,:!&|?])[ ]?/(?![/*>])(?:\\.|\[[^\]\n]*\]|[^/\\\n\[])+/"
+_JS_REGEX = r"(?<=[=(,:!&|?])[ ]?/(?![/*>])(?:\\.|\[[^\]\n]{0,80}\]|[^/\\\n\[]){1,200}/"
+_TEXT_BLOCK = r"""(?P<end>"{3}|'{3})(?:\\.|[^\\])*?(?:(?P=end)|\\?\Z)"""
+_HEREDOC = r"""<<[~-]?['"]?(?P<end>[A-Z_]+)\b.*?(?:^[ \t]*(?P=end)$|\Z)"""
 _LEXICON = {
-    "python": (r"#[^\n]*", r"[rbfuRBFU]{0,2}(?:\"{3}.*?\"{3}|'{3}.*?'{3}|" + _QUOTED + ")"),
-    "ruby": (
-        r"#[^\n]*|^=begin.*?(?:^=end|\Z)",
-        r"<<[~-]?['\"]?(?P<end>[A-Z_]+)\b.*?^[ \t]*(?P=end)$|" + _QUOTED,
-    ),
-    "rust": (_C_COMMENT, r"""r(?P<end>#*)".*?"(?P=end)|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'"""),
-    "java": (_C_COMMENT, r'"{3}.*?"{3}|' + _QUOTED),
-    "go": (_C_COMMENT, r"`[^`]*`|" + _QUOTED),
-    "javascript": (_C_COMMENT, rf"`(?:\\.|[^`\\])*`|{_QUOTED}|{_JS_REGEX}"),
+    "python": (r"#[^\n]*", rf"[rbfuRBFU]{{0,2}}(?:{_TEXT_BLOCK}|{_QUOTED})"),
+    "ruby": (r"#[^\n]*|^=begin.*?(?:^=end|\Z)", f"{_HEREDOC}|{_QUOTED}"),
+    "rust": (_C_COMMENT, r"""r(?P<end>#*)".*?(?:"(?P=end)|\Z)|"(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])'"""),
+    "java": (_C_COMMENT, f"{_TEXT_BLOCK}|{_QUOTED}"),
+    "go": (_C_COMMENT, rf"`[^`]*`?|{_QUOTED}"),
+    "javascript": (_C_COMMENT, rf"`(?:\\.|[^`\\])*`?|{_QUOTED}|{_JS_REGEX}"),
 }
 _OPERATORS = r"\?\.(?!\d)|::|\.\.\.|[=!]==?|[<>+*/-]=|=>|->|&&|\|\||\?\?"
 
