@@ -7,5 +7,6 @@ class ReviewConfig(AppConfig):
     name = "review"
     periodic = {
         "review.upkeep.lapse": timedelta(hours=1),
+        "review.learning.refit": timedelta(days=1),
         "review.upkeep.send_digest": timedelta(days=1),
     }

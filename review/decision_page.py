@@ -96,6 +96,8 @@ def _ruling(form: QueryDict, proposal: Proposal) -> Ruling:
         }
         if proposal.kind == Proposal.Kind.MEMORY:
             fields |= _edits(form, proposal) | {"last_evidence": form.get("last_evidence")}
+        else:
+            fields["stage"] = form.get("stage") or None
         if button == "supersede":
             fields["supersedes"] = [argument]
         if button == "both":

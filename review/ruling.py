@@ -62,6 +62,9 @@ class Ruling(BaseModel):
     keep_both: KeepBoth | None = None
     into: Label | None = None
     draft_rule: bool = False
+    stage: Literal["remind", "block", "lint"] | None = Field(
+        None, description="Approve a rule at this stage."
+    )
     last_evidence: int | None = Field(
         None, description="Set by pages: evidence that came later was not shown."
     )
