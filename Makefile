@@ -1,0 +1,49 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint format tools
+
+demo: .venv/installed
+	$(BIN)/memgate demo
+
+test: lint tools
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+lint: .venv/dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	home=$$(mktemp -d) && trap 'rm -rf "$$home"' EXIT && export MEMGATE_HOME=$$home && \
+		$(BIN)/mypy && $(BIN)/python manage.py makemigrations --check --dry-run
+
+format: .venv/dev-installed
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+# The real linters and clients that the tests feed our output to.
+tools: .tools/semgrep/installed .tools/copilotkit/installed
+ifneq ($(shell command -v npm),)
+tools: .tools/node_modules/installed
+endif
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "memgate needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+.venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@ .venv/installed
+
+.tools/%/installed: tests/tools/%.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --no-compile --requirement $<
+	touch $@
+
+.tools/node_modules/installed: tests/tools/package.json
+	mkdir -p .tools && cp $< .tools/
+	cd .tools && npm install --silent --no-audit --no-fund --ignore-scripts
+	touch $@
