@@ -57,6 +57,7 @@ def main() -> None:
     report("  on near misses", fired["near_misses"])
     tests = [test for boundary in boundaries for test in run_trigger_tests(boundary, boundaries, embedder)]
     report("trigger tests passed", [test.passed for test in tests])
+    report("  of them borderline", [test.borderline for test in tests if test.passed])
     if embedder:
         report("centroid, equally silent", centroid_baseline(embedder, boundaries, tasks, outside, fired))
     print(f"{'median match':28}{statistics.median(seconds) * 1000:.1f} ms")

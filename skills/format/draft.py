@@ -76,6 +76,12 @@ class SkillDraft:
     allowed_tools: str = ""
     metadata: Mapping[str, str] = field(default_factory=dict)
 
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any], files: tuple[SkillFile, ...]) -> Self:
+        plain = ("name", "description", "body", "license", "compatibility", "allowed_tools", "metadata")
+        triggers = Triggers.from_json(data["triggers"])
+        return cls(files=files, triggers=triggers, **{key: data[key] for key in plain})
+
     def prose(self) -> Iterator[tuple[str, str]]:
         """Every text outside the resource files, with where it stands."""
         triggers = self.triggers
@@ -89,7 +95,10 @@ class SkillDraft:
         yield "license", self.license
         yield "compatibility", self.compatibility
         yield "allowed-tools", self.allowed_tools
-        yield "metadata", "\n".join(f"{key}: {value}" for key, value in sorted(self.metadata.items()))
+        yield "metadata", "\n".join(self.metadata_lines())
+
+    def metadata_lines(self) -> list[str]:
+        return [f"{key}: {value}" for key, value in sorted(self.metadata.items())]
 
     def texts(self) -> Iterator[tuple[str, str]]:
         """Everything that an agent can read."""

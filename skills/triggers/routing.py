@@ -23,10 +23,10 @@ FIRES_AT = 0.5
 RIDGE = 0.5
 # The fit that a task needs. More examples raise every task's fit, so the bar rises with them.
 BAR_FOR_ONE_EXAMPLE = 0.40
-BAR_PER_DOUBLING = 0.072
-HIGHEST_BAR = 0.70
+BAR_PER_DOUBLING = 0.09
+HIGHEST_BAR = 0.74
 # Each further skill is another chance of a false match, so a small catalogue can afford a lower bar.
-SMALL_CATALOGUE_BONUS = 0.12
+SMALL_CATALOGUE_BONUS = 0.2
 FULL_CATALOGUE = 30
 PATH_BONUS = 0.15
 PASSAGE_CHARACTERS = 300

@@ -12,6 +12,16 @@ from memgate.text.tokenise import index_terms
 
 # Paraphrases share fewer words than meaning. This lifts word overlap to the scale of the model's cosine.
 OVERLAP_EXPONENT = 0.7
+# Some models give unrelated texts a cosine of 0.7. These measure that floor, so that one bar suits all.
+UNRELATED = (
+    "boil the potatoes",
+    "when does the museum open",
+    "compile the kernel module",
+    "my knee hurts after running",
+    "send the signed contract",
+    "explain photosynthesis",
+)
+USUAL_FLOOR = 0.05
 
 
 @dataclass(frozen=True)
@@ -19,13 +29,14 @@ class Encoded:
     terms: frozenset[str]
     vector: NDArray[np.float32] | None
     coverage: float
+    floor: float = 0.0
 
 
 def encode(text: str, embedder: Embedder | None) -> Encoded:
     terms = frozenset(index_terms(text))
     if embedder is None:
         return Encoded(terms, None, 0.0)
-    return Encoded(terms, embedder.embed([text])[0], embedder.coverage(text))
+    return Encoded(terms, embedder.embed([text])[0], embedder.coverage(text), _floor(embedder))
 
 
 encode_example = lru_cache(maxsize=20_000)(encode)
@@ -36,10 +47,17 @@ def similarities(rows: Sequence[Encoded], columns: Sequence[Encoded]) -> NDArray
     result = np.zeros(trust.shape)
     if trust.any():
         left, right = np.array([row.vector for row in rows]), np.array([column.vector for column in columns])
-        result += trust * (left @ right.T)
+        result += trust * (left @ right.T - rows[0].floor) / (1 - rows[0].floor)
     if (trust < 1).any():
         result += (1 - trust) * np.array([[_overlap(row, column) for column in columns] for row in rows])
     return result
+
+
+@lru_cache(maxsize=4)
+def _floor(embedder: Embedder) -> float:
+    vectors = embedder.embed(UNRELATED)
+    cosines = (vectors @ vectors.T)[np.triu_indices(len(UNRELATED), 1)]
+    return float(np.clip(cosines.mean() - USUAL_FLOOR, 0, 0.95))
 
 
 def _overlap(left: Encoded, right: Encoded) -> float:

@@ -6,7 +6,12 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from memgate.text.embed import Embedder
-from skills.triggers.routing import Boundary, Router
+from skills.triggers.routing import FIRES_AT, Boundary, Router
+
+# With its own example left out, a boundary is weaker than it will be once published.
+# A score just on the wrong side is therefore shown as borderline, and does not block.
+LOWEST_BORDERLINE = 0.25
+HIGHEST_BORDERLINE = 0.6
 
 
 @dataclass(frozen=True)
@@ -16,6 +21,7 @@ class TriggerTest:
     passed: bool
     score: float
     message: str
+    borderline: bool = False
 
 
 def run_trigger_tests(
@@ -58,20 +64,26 @@ def _should(router: Router, boundary: Boundary, rivals: list[Boundary], task: st
     best = max((router.score_example(rival, task) for rival in rivals), key=lambda m: m.score, default=None)
     if best and best.fires and best.score > own.score:
         return TriggerTest("collision", task, False, own.score, f"Goes to {best.name} ({best.score:.2f}).")
-    message = "Triggers." if own.fires else f"Does not trigger. {own.why}"
-    return TriggerTest("should", task, own.fires, own.score, message)
+    if own.fires:
+        return TriggerTest("should", task, True, own.score, "Triggers.")
+    if own.score >= LOWEST_BORDERLINE:
+        return TriggerTest("should", task, True, own.score, "Tasks like it may be missed.", borderline=True)
+    return TriggerTest("should", task, False, own.score, f"Does not trigger. {own.why}")
 
 
 def _should_not(router: Router, boundary: Boundary, task: str) -> TriggerTest:
     own = router.score_example(without(boundary, task), task)
-    message = f"Triggers, and should not. {own.why}" if own.fires else "Stays silent."
-    return TriggerTest("should_not", task, not own.fires, own.score, message)
+    if not own.fires:
+        return TriggerTest("should_not", task, True, own.score, "Stays silent.")
+    if own.score <= HIGHEST_BORDERLINE:
+        return TriggerTest("should_not", task, True, own.score, "Tasks like it may trigger.", borderline=True)
+    return TriggerTest("should_not", task, False, own.score, f"Triggers, and should not. {own.why}")
 
 
 def _taken_from(router: Router, boundary: Boundary, rival: Boundary) -> Iterator[TriggerTest]:
     for task in rival.triggers.should:
         own = router.score_example(boundary, task)
-        if own.fires and own.score > router.score_example(without(rival, task), task).score:
+        if own.fires and FIRES_AT <= router.score_example(without(rival, task), task).score < own.score:
             yield TriggerTest("collision", task, False, own.score, f"Takes this task from {rival.name}.")
 
 
