@@ -1,0 +1,51 @@
+"""One revision of a skill, as the server delivers it."""
+
+import hashlib
+import io
+import zipfile
+from dataclasses import dataclass
+from functools import cached_property
+
+import yaml
+
+from memgate import limits
+from memgate.client.skills.paths import SKILL_MD, check_name, check_paths
+from memgate.errors import Invalid
+
+# The server adds front matter to a skill that was within the limit.
+LARGEST_PACKAGE = 2 * limits.SKILL_BYTES
+
+
+def sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+@dataclass(frozen=True)
+class Package:
+    name: str
+    revision: int
+    digest: str  # of what the reviewer approved
+    archive: bytes
+
+    @cached_property
+    def sha256(self) -> str:
+        return sha256(self.archive)
+
+    @cached_property
+    def files(self) -> dict[str, bytes]:
+        check_name(self.name)
+        try:
+            with zipfile.ZipFile(io.BytesIO(self.archive)) as zipped:
+                paths = zipped.namelist()
+                check_paths(paths)
+                size = sum(entry.file_size for entry in zipped.infolist())
+                if SKILL_MD not in paths or len(paths) > limits.SKILL_FILES or size > LARGEST_PACKAGE:
+                    raise Invalid(f"The archive of {self.name} has no {SKILL_MD}, or is over the limits.")
+                return {path: zipped.read(path) for path in paths}
+        except zipfile.BadZipFile as error:
+            raise Invalid(f"The archive of {self.name} is damaged: {error}.") from error
+
+    @property
+    def description(self) -> str:
+        """As agents read it, with the trigger boundary."""
+        return str(yaml.safe_load(self.files[SKILL_MD].decode().split("---", 2)[1])["description"])
