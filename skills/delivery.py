@@ -1,0 +1,94 @@
+"""Finding the revision that a caller asked for, and keeping track of who holds it."""
+
+from collections.abc import Iterable
+
+from django.utils import timezone
+
+from memgate.core.access import Actor
+from memgate.errors import Forbidden, NotFound
+from skills.models import Feed, Holding, Revision, Skill, Use
+
+
+def revision_of(actor: Actor, name: str, number: int | None) -> Revision:
+    """Revoked or not. With no number, the one that `latest` points to."""
+    revisions = Revision.objects.visible_to(actor).filter(skill__name=name).light()
+    revision = (revisions.latest_of_each() if number is None else revisions.filter(number=number)).first()
+    if revision:
+        return revision
+    if number is not None and revisions.exists():
+        raise NotFound(f"{name} has no revision {number}.", code="REVISION_NOT_FOUND")
+    raise NotFound(f"There is no published skill named {name[:80]}.")
+
+
+def served_revision(actor: Actor, name: str, number: int | None) -> Revision:
+    revision = revision_of(actor, name, number)
+    check_served(revision, pinned=number is not None)
+    return revision
+
+
+def check_served(revision: Revision, *, pinned: bool) -> None:
+    if revision.is_revoked:
+        raise revoked(revision)
+    if revision.skill.deprecation and not pinned:
+        raise NotFound(
+            f"{revision.name} is deprecated, and is served only to pins: {revision.skill.deprecation}",
+            code="SKILL_DEPRECATED",
+        )
+
+
+def revoked(revision: Revision) -> Forbidden:
+    reason = f": {revision.revocation.reason}" if revision.revocation.reason else "."
+    return Forbidden(
+        f"Revision {revision.number} of {revision.name} was revoked{reason}", code="REVISION_REVOKED"
+    )
+
+
+def own_skill(actor: Actor, name: str) -> Skill:
+    """A published skill that the actor's project may change."""
+    skill = revision_of(actor, name, None).skill
+    if skill.project_id != actor.project.pk:
+        raise Forbidden(f"{name} belongs to project {skill.project.slug}. Change it there.")
+    return skill
+
+
+def note_held(holder: Actor | Feed, revisions: Iterable[Revision], place: str = "") -> None:
+    token, feed = (holder.token, None) if isinstance(holder, Actor) else (None, holder)
+    if token or feed:
+        Holding.objects.bulk_create(
+            [
+                Holding(skill_id=r.skill_id, token=token, feed=feed, place=place, revision=r)
+                for r in revisions
+            ],
+            update_conflicts=True,
+            unique_fields=["skill", "token", "feed", "place"],
+            update_fields=["revision", "seen_at", "told_at"],
+        )
+
+
+def note_told(actor: Actor, place: str, revisions: Iterable[Revision] | None = None) -> None:
+    """The holder has been refused these revisions, or has taken a whole set that leaves revoked ones out."""
+    if not actor.token:
+        return
+    untold = Holding.objects.filter(token=actor.token, place=place, told_at=None)
+    untold = untold.filter(revision__revocation__isnull=False)
+    if revisions is not None:
+        untold = untold.filter(revision__in=list(revisions))
+    untold.update(told_at=timezone.now())
+
+
+def note_use(actor: Actor, revision: Revision, session: str, outcome: str | None = None) -> None:
+    """A session counts once. A later outcome replaces its earlier one."""
+    if actor.token:
+        Use.objects.bulk_create(
+            [
+                Use(
+                    revision=revision,
+                    token=actor.token,
+                    session=session,
+                    outcome=outcome or Use.Outcome.UNKNOWN,
+                )
+            ],
+            update_conflicts=True,
+            unique_fields=["revision", "token", "session"],
+            update_fields=["outcome" if outcome else "created_at"],
+        )
