@@ -87,9 +87,7 @@ def main() -> None:
             (root / ".memgate" / path).write_bytes(content)
         hook = [PYTHON, *shlex.split(LAUNCHER)[1:], str(root / ".memgate/hook.py"), "claude-code"]
         commands = [hook, [PYTHON, "-c", "pass"], [PYTHON, "-I", "-S", "-c", "pass"]]
-        print(
-            f"{options.rules} rules, median of {options.runs} runs; the target is {TARGET:g} times an empty start\n"
-        )
+        print(f"{options.rules} rules, median of {options.runs} runs; target: {TARGET:g}× an empty start\n")
         print("| Event | Hook | `python -c pass` | `python -I -S -c pass` |\n|---|---|---|---|")
         for name, (tool, arguments, refused) in events().items():
             stdin = json.dumps({"cwd": folder, "tool_name": tool, "tool_input": arguments}).encode()

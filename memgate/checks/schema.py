@@ -255,7 +255,8 @@ class Sample(Model):
     path: Annotated[str, Field(max_length=4_000)] | None = None
 
     def __init__(self, text: str | None = None, path: str | None = None, **others: Any) -> None:
-        super().__init__(**({} if text is None else {"text": text}), path=path or None, **others)
+        given = {"path": path or None} | ({} if text is None else {"text": text})
+        super().__init__(**given, **others)
 
 
 Samples = Annotated[list[Sample], Field(max_length=SAMPLES)]

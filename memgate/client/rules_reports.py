@@ -1,4 +1,4 @@
-"""What a checkout tells the server: the rules that it has installed, the hook's hits, and today's findings."""
+"""What a checkout tells the server: its installed rules, the hook's hits, and today's findings."""
 
 import hashlib
 import json
@@ -88,7 +88,7 @@ def send_report(
     false_hits: Sequence[dict[str, Any]] = (),
     findings: Sequence[dict[str, Any]] = (),
 ) -> Sent:
-    """Hits leave the spool only once the server has them. It knows each by its id, so a repeat is harmless."""
+    """Hits leave the spool only once the server has them. Each has an id, so a repeat is harmless."""
     local = folder / LOCAL_FOLDER
     installed = [{"name": rule["name"], "revision": rule["revision"]} for rule in rules]
     always = {"checkout": _checkout_id(folder), "installed": installed}

@@ -46,6 +46,25 @@ RULES = [
     rule("no-any", code("ts", "$X as any"), "lint", ["a as any"], ["a as unknown"]),
     rule("no-only", code("js", "$T.only($$$)"), "lint", ["it.only('a', f)"], ["only(1)", "it.only"]),
     rule("no-path", imports("python", "os.path"), "lint", ["from os import sep, path as p"], ["import os"]),
+    rule(
+        "fragment", imports("python", "datetime.datetime.today"), "lint", ["datetime.today()"], ["a.today()"]
+    ),
+    rule(
+        "no-moment",
+        imports("js", "moment"),
+        "lint",
+        [
+            "import m from 'moment'",
+            "import {a} from 'moment/x'",
+            "import * as m from 'moment'",
+            "import 'moment'",
+            "import('moment')",
+            "export * from 'moment'",
+            "export {a} from 'moment'",
+            ("import type {A} from 'moment'", "a.ts"),
+        ],
+        ["import m from 'moment-x'", "import m from './moment'", "f('moment')"],
+    ),
     rule("no-lodash", imports("js", "lodash"), "lint", ["require('lodash/fp')"], ["import 'lodash-es'"]),
     rule("no-log", imports("rust", "log"), "lint", ["use log::info;"], ["use logs::a;"]),
     rule("only-a-reminder", imports("python", "os"), "remind", ["import os"], ["import io"]),
@@ -86,7 +105,8 @@ def judge(corpus, tool_name, found):
         for path, message in found
         for name in re.findall(r"\[memgate rule ([\w-]+)@1, memory m-", message)
     }
-    assert {name for name, _ in reported} == {each.name for each in taken}
+    warned = {"only-a-reminder"} if tool_name == "ast-grep" else set()
+    assert {name for name, _ in reported} == {each.name for each in taken} | warned
     for each in taken:
         own = {path: sample for path, (name, sample) in corpus.samples.items() if name == each.name}
         expected = {path for path, sample in own.items() if hits(each.check, sample)}
@@ -170,6 +190,17 @@ def test_the_teams_own_eslint_rules_stay_in_force(checkout):
         for each in file["messages"]
     ]
     assert found == [("a.js", "no-restricted-syntax"), ("a.js", "memgate/no-console-log")]
+
+
+def test_below_lint_the_linters_only_warn(checkout):
+    checkout.export(*(each.model_copy(update={"stage": "block"}) for each in LESSONS))
+    checkout.write("a.py", "import requests\n")
+    checkout.write("a.js", "console.log(1)\n")
+    path = with_eslint(checkout)
+    for linter in (astgrep, eslint):
+        done = checkout.run(linter.command(".memgate"), PATH=path)
+        assert done.returncode == 0 and "no-console-log@1" in done.stdout
+    assert checkout.run(ruff.command(".memgate")).returncode == 0
 
 
 def test_an_export_with_no_rules_passes_every_tool(checkout):

@@ -27,8 +27,6 @@ def _translations(rule: Rule) -> dict[str, Any]:
     for linter in LINTERS:
         try:
             found[linter.TOOL] = linter.translate(rule)
-            if rule.stage != "lint":
-                raise Declined(f"it will at `lint`; the rule is at `{rule.stage}`")
         except Declined as reason:
             found[linter.TOOL] = reason
     return found
@@ -44,7 +42,9 @@ def _table(rule: Rule, translations: dict[str, Any]) -> list[Enforcement]:
         Enforcement("hook", True, hook),
         *(Enforcement(tool, not why_not, why_not) for tool in ("memgate check", "pre-commit")),
         *(
-            Enforcement(tool, False, str(each)) if isinstance(each, Declined) else Enforcement(tool, True)
+            Enforcement(tool, False, str(each))
+            if isinstance(each, Declined)
+            else Enforcement(tool, not why_not, why_not)
             for tool, each in translations.items()
         ),
     ]

@@ -12,6 +12,7 @@ from memgate.checks.exporters.base import (
     labelled,
     linted_leaves,
     sample_code,
+    severity,
     whole_path_globs,
 )
 from memgate.checks.portable.imports import banned_modules
@@ -118,7 +119,7 @@ def translate(rule: Rule) -> list[tuple[Body, Body]]:
                     caught |= {index} if found else set()
                     if found or index >= len(rule.violations):
                         test["invalid" if found else "valid"].append(code.rstrip("\n") + "\n")
-            head = {"id": identifier, "language": grammar, "severity": "error"}
+            head = {"id": identifier, "language": grammar, "severity": severity(rule)}
             translated.append(
                 ({**head, **_message(rule, body), **{k: v for k, v in scope.items() if v}}, test)
             )

@@ -10,8 +10,9 @@ import yaml
 
 from memgate.checks import structure
 from memgate.checks.portable.globs import spell_out
+from memgate.checks.portable.imports import import_offsets
 from memgate.checks.portable.matcher import in_scope
-from memgate.checks.portable.sources import fragments
+from memgate.checks.portable.sources import fragments, tokens
 from memgate.checks.schema import Rule, Sample, leaves
 
 Leaf = dict[str, Any]
@@ -74,6 +75,28 @@ def require_whole_samples(rule: Rule) -> None:
     }
     if not all(_parses(grammar, code) for grammar, code in pieces):
         raise Declined("a violation sample does not parse, so the tool would miss it")
+
+
+def require_imports_in_samples(rule: Rule) -> None:
+    """For tools that know a Python name only through the file's imports."""
+    for leaf in leaves(rule.check):
+        pieces = [piece for each in rule.violations for piece in sample_code(leaf, each)]
+        fragments_only = (piece for piece in pieces if "import" not in dict(tokens(*piece)))
+        if (
+            leaf.get("language") == "python"
+            and leaf["kind"] == "import"
+            and any(import_offsets(leaf, *each) for each in fragments_only)
+        ):
+            raise Declined("a violation sample lacks its import, so the tool would miss it")
+
+
+def severity(rule: Rule) -> str:
+    return "error" if rule.stage == "lint" else "warning"
+
+
+def require_lint_stage(rule: Rule) -> None:
+    if rule.stage != "lint":
+        raise Declined(f"it cannot merely warn, so it takes the rule at `lint`, not at `{rule.stage}`")
 
 
 def whole_path_globs(globs: list[str]) -> list[str]:

@@ -89,7 +89,14 @@ def translate(rule: Rule) -> list[dict[str, Any]]:
 
 
 def files(rules: list[tuple[Rule, list[dict[str, Any]]]], folder: str) -> Files:
-    data = {rule.name: {"message": rule.notice, "checks": checks} for rule, checks in rules}
+    data = {
+        rule.name: {
+            "level": "error" if rule.stage == "lint" else "warn",
+            "message": rule.notice,
+            "checks": checks,
+        }
+        for rule, checks in rules
+    }
     scripts = package_files(__package__)
     head = f"// {GENERATED}\n"
     root = "../" * len(folder.split("/"))

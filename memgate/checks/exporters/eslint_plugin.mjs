@@ -67,6 +67,6 @@ export default [
   {
     name: "memgate",
     plugins: { memgate: { rules: Object.fromEntries(names.map((name) => [name, createRule(RULES[name])])) } },
-    rules: Object.fromEntries(names.map((name) => [`memgate/${name}`, "error"])),
+    rules: Object.fromEntries(names.map((name) => [`memgate/${name}`, RULES[name].level])),
   },
 ];

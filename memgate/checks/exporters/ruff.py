@@ -10,6 +10,8 @@ from memgate.checks.exporters.base import (
     Files,
     labelled,
     linted_leaves,
+    require_imports_in_samples,
+    require_lint_stage,
     require_whole_samples,
     whole_path_globs,
 )
@@ -49,6 +51,8 @@ def translate(rule: Rule) -> Bans:
         if in_scope(leaves[0], path) != ((not only or listed(path, only)) and not listed(path, spared)):
             raise Declined("its `*` crosses folders, and would get a sample wrong")
     require_whole_samples(rule)
+    require_imports_in_samples(rule)
+    require_lint_stage(rule)
     return names, only, spared
 
 

@@ -10,6 +10,8 @@ from memgate.checks.exporters.base import (
     as_yaml,
     labelled,
     linted_leaves,
+    require_imports_in_samples,
+    require_lint_stage,
     require_whole_samples,
     sample_code,
     whole_path_globs,
@@ -21,6 +23,10 @@ from memgate.checks.schema import Rule
 
 TOOL = "Semgrep"
 Body = dict[str, Any]
+IMPORT_FORMS = {
+    "javascript": ("import {}", "require({})", "import({})", "export * from {}"),
+    "go": ("import {}",),
+}
 
 
 def command(folder: str) -> str:
@@ -50,7 +56,13 @@ def _import(rule: Rule, leaf: Leaf) -> Body:
         patterns = [f"import {name}" for name in names] + members
         patterns += ["from {} import {}".format(*name.rsplit(".", 1)) for name in members]
         return {"pattern-either": [{"pattern": pattern} for pattern in patterns]}
-    raise Declined("only imports of Python modules by their full name carry over")
+    forms = IMPORT_FORMS.get(leaf["language"].replace("typescript", "javascript"))
+    if not forms or leaf.get("names"):
+        raise Declined("only imports of whole Python, JavaScript and Go modules carry over")
+    module = ".*".join(map(re.escape, leaf["module"].split("*")))
+    named = {"metavariable": "$MEMGATE_MODULE", "regex": f"[\"']?{module}([/\"']|$)"}
+    either = [{"pattern": form.format('"$MEMGATE_MODULE"')} for form in forms]
+    return {"patterns": [{"pattern-either": either}, {"metavariable-regex": named}]}
 
 
 def _code(leaf: Leaf) -> Body:
@@ -108,6 +120,8 @@ def translate(rule: Rule) -> list[Body]:
         }
         translated.append({**head, **body, "paths": {key: globs for key, globs in scope.items() if globs}})
     require_whole_samples(rule)
+    require_imports_in_samples(rule)
+    require_lint_stage(rule)
     return translated
 
 

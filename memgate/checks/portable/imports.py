@@ -25,7 +25,8 @@ def _literal(token: str) -> str:
 def _python_imports(text: str, found: list[tuple[str, int]]) -> Imports:
     """Reads tokens, since an edit's fragment, or syntax newer than this Python, does not parse."""
     words = [word for word, _ in found]
-    bound = {}
+    # An edit's fragment comes without its file's imports, so there a name stands for itself.
+    bound = {} if "import" in words else {word: word for word in words}
     at = 0
     while at < len(words):
         word, offset = found[at]
@@ -169,7 +170,8 @@ def import_offsets(check: dict[str, Any], grammar: str, text: str) -> list[int]:
     imported, used = set(), set()
     for offset, module, names in _imports(grammar, text):
         if names == [ATTRIBUTE_USE]:
-            if module in banned:
+            namesake = f"{module.partition('.')[0]}.{module}"  # as after `from datetime import datetime`
+            if module in banned or (namesake in banned and "import" not in text):
                 used.add(offset)
         elif any(wildcard(each + tail, module, "") for each in banned for tail in ("", separator + "*")):
             imported.update([offset] if not wanted or wanted.intersection(names) else [])
