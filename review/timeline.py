@@ -49,6 +49,7 @@ class Text:
 @dataclass
 class Entry:
     step: Step
+    folder: str
     mark: str = ""  # correction, failed or rejected
     results: list["Entry"] = field(default_factory=list)
     memories: list[Memory] = field(default_factory=list)
@@ -57,7 +58,10 @@ class Entry:
     def text(self) -> Text:
         step = self.step
         if step.kind == Kind.CALL:
-            return Text(step.command or ", ".join(step.paths) or self._arguments(None), (4, 400))
+            paths = ", ".join(
+                path.removeprefix(f"{self.folder}/") if self.folder else path for path in step.paths
+            )
+            return Text(step.command or paths or self._arguments(None), (4, 400))
         folds_past = {Kind.HUMAN.value: (20, 2000), Kind.AGENT.value: (12, 1200)}.get(step.kind, (3, 300))
         return Text(step.text.strip(), (14, 1200) if self.mark == "failed" else folds_past)
 
@@ -88,12 +92,14 @@ def whole_text(step: Step) -> str:
     return "\n\n".join(filter(None, [step.text, step.command, arguments]))
 
 
-def entries(actor: Actor, steps: Sequence[Step], corrections: set[int]) -> list[Entry]:
+def entries(actor: Actor, folder: str, steps: Sequence[Step], corrections: set[int]) -> list[Entry]:
     cited = _citations(actor, steps)
     calls: dict[str, Entry] = {}
     timeline = []
     for step in steps:
-        entry = Entry(step, "correction" if step.number in corrections else "", memories=cited[step.pk])
+        entry = Entry(
+            step, folder, "correction" if step.number in corrections else "", memories=cited[step.pk]
+        )
         call = calls.get(step.answers) if step.kind == Kind.RESULT else None
         if step.kind == Kind.RESULT:
             entry.mark = _trouble(step, call.step if call else None)

@@ -74,7 +74,7 @@ def _timeline(
     context: dict[str, Any] = {
         "trajectory": trajectory,
         "page": steps,
-        "entries": timeline.entries(request.actor, list(steps), corrections),
+        "entries": timeline.entries(request.actor, trajectory.cwd, list(steps), corrections),
         "moments": moments,
         "corrections": len(corrections),
         "outcomes": list(Outcome),

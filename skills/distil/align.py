@@ -149,8 +149,8 @@ def _goal(columns: Sequence[Column]) -> Column | None:
         return None
     most = max(len(column.moves) for column in calls)
     leading = [column for column in calls if len(column.moves) == most]
-    # Of equally common changes, the one that a person was asked about is what the task was for.
-    return max(leading, key=lambda c: (any(move.confirmation for move in c.all_moves), -leading.index(c)))
+    # Of equally common changes, the task was for the one that a person was asked about, else the last.
+    return max(leading, key=lambda c: (any(move.confirmation for move in c.all_moves), leading.index(c)))
 
 
 def _most_common_work(columns: Sequence[Column]) -> Column | None:

@@ -17,21 +17,21 @@ _NEARLY_ALL = 0.8
 
 
 def closing_checks(alignment: Alignment) -> list[Column]:
-    """Checks that passed with no change after them, in at least half of the attempts."""
+    """Checks that passed once the change was made, in at least half of the attempts."""
     columns = []
     for column in alignment.shared + alignment.incidental:
         if (column.sample.form, column.sample.role) != (Form.COMMAND, Role.CHECK):
             continue
-        closing = {a: [m for m in moves if _closes(m, a)] for a, moves in column.moves.items()}
+        closing = {attempt: _after_the_change(moves, attempt) for attempt, moves in column.moves.items()}
         closing = {attempt: moves for attempt, moves in closing.items() if moves}
         if len(closing) * 2 >= len(alignment.basis) and (len(closing) > 1 or column in alignment.shared):
             columns.append(Column(column.label, closing, column.tried))
     return columns
 
 
-def _closes(move: Move, attempt: Attempt) -> bool:
-    edits = [other.position for other in attempt.moves if other.form is Form.EDIT and other.ok]
-    return not edits or move.position > edits[0]
+def _after_the_change(moves: Sequence[Move], attempt: Attempt) -> list[Move]:
+    edited = next((move.position for move in attempt.moves if move.form is Form.EDIT and move.ok), -1)
+    return [move for move in moves if move.position > edited]
 
 
 def result_checks(alignment: Alignment, parameters: Parameters, instructions: str) -> list[Claim]:

@@ -12,7 +12,7 @@ from skills.distil.moves import Form
 from skills.distil.parameters import Parameters, typical, usual_arguments
 from skills.distil.shell import Role
 from skills.distil.tracing import Origin, origin
-from skills.distil.words import capitalised, code, counted, listed, shortened
+from skills.distil.words import capitalised, code, counted, listed, overlap, shortened, terms
 
 
 class Procedure:
@@ -113,11 +113,26 @@ class Procedure:
             gives = f"it {'lists them' if found.among_many else 'is'} in {code(found.field)}"
             return f"If the user gave no {code(f'<{name}>')}, {text}{f'; {gives}' if found.field else ''}."
         text = f"{capitalised(text)}."
+        if other := self._alternative(column):
+            text += (
+                f" {counted(len(other.moves), 'run')} used {code(self.parameters.template(other))} instead."
+            )
         if column.sample.role is Role.CHANGE and (sources := self._argument_sources(column)):
             text += f" Take {'; '.join(sources)}."
         if column is self.alignment.goal and (without := len(self.alignment.basis) - len(column.moves)):
             text += f" It is not always right: {counted(without, 'successful run')} did without."
         return text
+
+    def _alternative(self, column: Column) -> Column | None:
+        """A look-up of the same kind that only the runs without this one made."""
+        alike = (
+            other
+            for other in self.alignment.incidental
+            if other.sample.role is column.sample.role is Role.LOOK
+            and not other.moves.keys() & column.moves.keys()
+            and overlap(terms(other.label), terms(column.label)) >= 0.5
+        )
+        return next(alike, None)
 
     @staticmethod
     def _varies_within_a_run(column: Column, name: str) -> bool:

@@ -28,7 +28,11 @@ def recoveries(alignment: Alignment, parameters: Parameters) -> list[Claim]:
         seen: set[int] = set()
         for index, move in enumerate(attempt.moves):
             # The commands of one line share its error, so the line speaks once.
-            if move.position in seen or not (lesson := _lesson(move, attempt.moves[index + 1 :], parameters)):
+            if (
+                move.ok
+                or move.position in seen
+                or not (lesson := _lesson(move, attempt.moves[index + 1 :], parameters))
+            ):
                 continue
             seen.add(move.position)
             key, text = lesson
