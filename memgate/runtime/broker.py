@@ -1,5 +1,6 @@
 """pgmq, the broker that lives in PostgreSQL and is used unless `CELERY_BROKER_URL` names another."""
 
+import logging
 import os
 
 import psycopg
@@ -21,9 +22,11 @@ def install() -> None:
     pgmq.install_pgmq_from_sql(dsn=database_url())
 
 
-def keep_url_whole() -> None:
-    """pgmq takes a URL apart and joins it unquoted, which breaks socket paths and drops `sslmode`."""
+def configure() -> None:
     if is_used():
         from pgmq.base import PGMQConfig
 
+        # pgmq takes a URL apart and joins it unquoted, which breaks socket paths and drops `sslmode`.
         PGMQConfig.dsn = property(lambda config: config.conn_string)
+        # kombu warns that `pgmq://` names no host, though the host is in that other URL.
+        logging.getLogger("kombu.connection").setLevel(logging.ERROR)

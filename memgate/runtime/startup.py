@@ -19,7 +19,7 @@ def setup_django() -> None:
     import django
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "memgate.settings"
-    broker.keep_url_whole()
+    broker.configure()
     django.setup()
 
 

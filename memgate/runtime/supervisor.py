@@ -135,15 +135,21 @@ def until_interrupted() -> Iterator[None]:
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
         signals.append(signal.SIGHUP)
 
+    deaf_until = 0.0
+
     def interrupt(number: int, frame: FrameType | None) -> None:
-        for each in signals:
-            signal.signal(each, lambda *_: None)
-        raise KeyboardInterrupt
+        nonlocal deaf_until
+        # Not deaf for good: Python drops an exception that lands in a finaliser.
+        if time.monotonic() >= deaf_until:
+            deaf_until = time.monotonic() + 2 * GRACE_SECONDS
+            raise KeyboardInterrupt
 
     previous = {each: signal.signal(each, interrupt) for each in signals}
     try:
         yield
-    except KeyboardInterrupt:
+    except BaseException:
+        if not deaf_until:  # an interrupted library may raise an error of its own instead
+            raise
         say("Stopped.")
     finally:
         for each, handler in previous.items():
