@@ -35,7 +35,7 @@ def serve(host: str, port: int, *, demo: bool) -> None:
             with Supervisor(children, on_change=partial(record, address.local_url)) as supervisor:
                 degraded = _await_readiness(address, supervisor)
                 if has_model and "embedder" in degraded:
-                    say(f"{degraded['embedder']}\n{FULL_TEXT_ONLY}")
+                    say(f"{degraded['embedder'] or 'MEMGATE_EMBEDDER is none.'}\n{FULL_TEXT_ONLY}")
                 path = first.sign_in_path
                 if demo:
                     say("Loading the sample project")
@@ -98,7 +98,7 @@ def _remember_for_clients(address: Address, token: str | None) -> None:
     write_private(path, json.dumps({"url": url, "token": token}) + "\n")
 
 
-def _await_readiness(address: Address, supervisor: Supervisor) -> dict[str, str]:
+def _await_readiness(address: Address, supervisor: Supervisor) -> dict[str, str | None]:
     """Wait until the server is ready, and return what it is doing without, and why."""
     report_at = time.monotonic() + PATIENCE_SECONDS
     while (answer := ask(f"{address.local_url}/readyz")) is None or answer.status_code != 200:
