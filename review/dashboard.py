@@ -1,0 +1,50 @@
+"""The dashboard."""
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import path
+from django.views.decorators.http import require_POST
+
+from memgate.core import jobs
+from memgate.core.models import Role
+from memgate.core.pages import PageRequest, go_to, page
+from review import actions, agreement
+from review.ruling import Ruling
+
+
+@page()
+def dashboard(request: PageRequest) -> HttpResponse:
+    actor = request.actor
+    context = {
+        "agreement": agreement.agreement(actor),
+        "filtered": agreement.filtered_spot_checks(actor),
+        "by_policy": agreement.policy_spot_checks(actor),
+        "last_fit": actor.project.gate_fits.defer("fit").last(),
+    }
+    return render(request, "review/dashboard.html", context)
+
+
+@require_POST
+@page(Role.REVIEWER)
+def spot_check(request: PageRequest, id: str) -> HttpResponse:
+    digest = request.POST.get("digest", "")[:64]
+    ruling = Ruling(action="restore" if "restore" in request.POST else "reject", digest=digest)
+    decided = actions.decide(request.actor, id, ruling)
+    messages.success(request, f"{decided.decision.verb.capitalize()}.")
+    return go_to(request, "review:dashboard")
+
+
+@require_POST
+@page(Role.REVIEWER)
+def refit(request: PageRequest) -> HttpResponse:
+    jobs.enqueue(request.actor, "review.learning.refit", long=True)
+    messages.success(request, "The gate is being fitted again. The result will show here.")
+    return go_to(request, "review:dashboard")
+
+
+urlpatterns = [
+    path("dashboard", dashboard, name="dashboard"),
+    path("dashboard/spot-checks/<str:id>", spot_check, name="spot-check"),
+    path("dashboard/refit", refit, name="refit"),
+]
