@@ -56,7 +56,7 @@ def _refuse_nul(form: QueryDict) -> None:
 
 def go_to(request: PageRequest, name: str, **kwargs: Any) -> HttpResponse:
     """A redirect to another page of the same project."""
-    return redirect(name, project=request.actor.project.slug, **kwargs)
+    return redirect(reverse(name, kwargs={"project": request.actor.project.slug, **kwargs}))
 
 
 def chrome(request: HttpRequest) -> dict[str, Any]:

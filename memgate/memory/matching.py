@@ -55,7 +55,7 @@ def merge_target(matches: Sequence[Match], content: MemoryContent) -> Memory | N
 
 def covers(memory: Memory, content: MemoryContent) -> bool:
     """Whether the memory applies everywhere, and to everyone, that the content does."""
-    audience = memory.visibility == Visibility.SHARED or content.visibility == Visibility.PRIVATE
+    audience = memory.visibility == Visibility.SHARED or content.visibility == "private"
     audience |= memory.visibility == content.visibility and set(content.readers) <= set(memory.readers)
     return (
         audience

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from memgate.core import audit
 from memgate.core.access import Actor, role_of
-from memgate.core.models import Decision, Proposal, User, Visibility
+from memgate.core.models import Decision, Proposal, User
 from memgate.core.transactions import changing
 from memgate.errors import Invalid
 from memgate.gate.types import Relation, Verdict
@@ -55,7 +55,7 @@ def observe(actor: Actor, observation: ObservationIn, source: Source = DIRECT) -
 def _prepare(actor: Actor, observation: ObservationIn, source: Source) -> _Report:
     if observation.expires_at and observation.expires_at <= timezone.now():
         raise Invalid("expires_at is in the past.")
-    if observation.visibility != Visibility.SHARED and not actor.user:
+    if observation.visibility != "shared" and not actor.user:
         raise Invalid("Only a user, or a user's token, can submit something that is not shared.")
     redactions = [redact(text) for text in (observation.text, *observation.paths, *observation.tags)]
     secrets = {kind for redaction in redactions for kind in redaction.kinds}
@@ -68,9 +68,7 @@ def _prepare(actor: Actor, observation: ObservationIn, source: Source) -> _Repor
         paths=labels[: len(observation.paths)],
         tags=labels[len(observation.paths) :],
         visibility=observation.visibility,
-        readers=reader_ids(actor, observation.readers)
-        if observation.visibility == Visibility.RESTRICTED
-        else [],
+        readers=reader_ids(actor, observation.readers) if observation.visibility == "restricted" else [],
         tier=observation.tier,
         sensitive=observation.sensitive,
         lifetime=observation.expires_at.isoformat() if observation.expires_at else "long_term",

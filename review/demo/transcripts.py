@@ -12,7 +12,9 @@ Turn = Mapping[str, Any]
 
 def transcript(session: Mapping[str, Any]) -> bytes:
     name, lines = f"sample-{session['name']}", []
-    messages = [message for number, turn in enumerate(session["turns"]) for message in _messages(turn, number)]
+    messages = [
+        message for number, turn in enumerate(session["turns"]) for message in _messages(turn, number)
+    ]
     for number, (role, content) in enumerate(messages):
         record = {
             "type": role,
@@ -44,7 +46,10 @@ def _call(turn: Turn) -> dict[str, Any]:
     path = f"{CHECKOUT}/{turn['edit']}"
     if not turn["old"]:
         return {"name": "Write", "input": {"file_path": path, "content": turn["new"]}}
-    return {"name": "Edit", "input": {"file_path": path, "old_string": turn["old"], "new_string": turn["new"]}}
+    return {
+        "name": "Edit",
+        "input": {"file_path": path, "old_string": turn["old"], "new_string": turn["new"]},
+    }
 
 
 def _result(turn: Turn) -> dict[str, Any]:

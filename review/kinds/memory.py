@@ -52,11 +52,11 @@ class MemoryKind(Kind):
         content = actions.changed(proposed, changes)
         memory = proposal.candidate.memory
         _require_rights(actor, memory)
-        if content.visibility != Visibility.PRIVATE:
+        if content.visibility != "private":
             actor.require_reviewer_of(content.scope)
-        if content.visibility == Visibility.PRIVATE and memory.owner_id != actor.user_id:
+        if content.visibility == "private" and memory.owner_id != actor.user_id:
             raise Forbidden("Only its proposer's owner can make a memory private.")
-        if content.visibility == Visibility.RESTRICTED and not content.readers:
+        if content.visibility == "restricted" and not content.readers:
             raise Invalid("Visibility 'restricted' needs readers.")
         if proposal.candidate.needs_wording and content.text == proposed.text and not ruling.override:
             raise Invalid("This is a quotation. Word it as a lesson before approving.", code="NEEDS_WORDING")

@@ -19,7 +19,9 @@ def test_only_a_hash_of_a_token_is_stored(agent):
     assert body(agent.get("/me")) == {"project": "shop", "role": "agent", "token": "agent", "owner": "agent"}
 
 
-@pytest.mark.parametrize("headers", [{}, {"Authorization": "Bearer mg_unknown"}, {"Authorization": "Basic x"}])
+@pytest.mark.parametrize(
+    "headers", [{}, {"Authorization": "Bearer mg_unknown"}, {"Authorization": "Basic x"}]
+)
 def test_no_valid_token_is_401(db, client, headers):
     error = body(client.get("/api/v1/proposals", headers=headers), 401)["error"]
 

@@ -35,14 +35,23 @@ def test_a_job_runs_once_and_only_its_own_agent_follows_it(agent, other_agent):
     jobs.run(job.pk)
     jobs.run(job.pk)
 
-    assert body(agent.get(f"/jobs/{job.pk}")) == {"id": job.pk, "state": "done", "progress": 1, "result": {"a": 1}, "error": None}
+    assert body(agent.get(f"/jobs/{job.pk}")) == {
+        "id": job.pk,
+        "state": "done",
+        "progress": 1,
+        "result": {"a": 1},
+        "error": None,
+    }
     assert Job.objects.get().attempts == 1
     assert other_agent.get(f"/jobs/{job.pk}").status_code == 404
 
 
 @pytest.mark.parametrize(
     ("task", "attempts", "error"),
-    [("refuse", 1, "Line 3 is damaged."), ("crash", 3, "Unexpected RuntimeError. The server's log has the details.")],
+    [
+        ("refuse", 1, "Line 3 is damaged."),
+        ("crash", 3, "Unexpected RuntimeError. The server's log has the details."),
+    ],
 )
 def test_a_job_fails_visibly(project, run_jobs, task, attempts, error):
     jobs.enqueue(Actor.system(project), f"{__name__}.{task}")

@@ -69,7 +69,13 @@ def test_a_queue_is_cleared_by_keyboard_alone(queue, agent):
     key(queue, "A", "Approved 2 of 2.")
 
     expect(shown(queue)).to_have_text("All done")
-    assert [proposal.status for proposal in in_order()] == ["approved", "rejected", "pending", "approved", "approved"]
+    assert [proposal.status for proposal in in_order()] == [
+        "approved",
+        "rejected",
+        "pending",
+        "approved",
+        "approved",
+    ]
     assert second.decisions.get().reason == "Cheap to look up. see the readme"
     assert third.decisions.get().action == "snooze"
     assert agent.recall("are rates ratios") == ["Rates are always ratios."]

@@ -66,7 +66,9 @@ def test_the_digest_gives_count_age_and_a_link_but_no_unreviewed_text(system, ag
     run_jobs()
 
     link = "http://127.0.0.1:8470/p/shop/queue"
-    assert webhook.received == [{"text": f"memgate: 1 waiting for review in shop; the oldest is 8 days old. {link}"}]
+    assert webhook.received == [
+        {"text": f"memgate: 1 waiting for review in shop; the oldest is 8 days old. {link}"}
+    ]
 
 
 def test_a_broken_webhook_fails_visibly_without_its_address(system, agent, webhook, run_jobs):
@@ -86,14 +88,19 @@ def test_the_policy_is_off_by_default(agent, reviewer, run_jobs):
     assert agent.recall("refund amounts") == []
 
 
-def test_the_policy_approves_a_verified_memory_and_offers_it_as_a_spot_check(system, agent, reviewer, web, run_jobs):
+def test_the_policy_approves_a_verified_memory_and_offers_it_as_a_spot_check(
+    system, agent, reviewer, web, run_jobs
+):
     change_settings(system, approves_by_policy=True)
 
     proposal = reviewer.observe(CENTS, evidence=VOUCHED)["proposal"]
     run_jobs()
 
     assert agent.recall("refund amounts") == [CENTS]
-    assert body(reviewer.get(f"/proposals/{proposal['id']}"))["decisions"][0]["decider"] == "the project's policy"
+    assert (
+        body(reviewer.get(f"/proposals/{proposal['id']}"))["decisions"][0]["decider"]
+        == "the project's policy"
+    )
     assert [item.title for item in web.get("/p/shop/dashboard").context["by_policy"]] == [CENTS]
 
 

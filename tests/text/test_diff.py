@@ -18,7 +18,11 @@ def test_both_texts_can_be_read_back(old, new):
 
 
 def test_whole_words_are_marked():
-    changed = [piece for piece in diff.words("wait 30 seconds here", "wait 60 seconds here") if piece.change != "same"]
+    changed = [
+        piece
+        for piece in diff.words("wait 30 seconds here", "wait 60 seconds here")
+        if piece.change != "same"
+    ]
 
     assert changed == [diff.Piece("removed", "30"), diff.Piece("added", "60")]
 

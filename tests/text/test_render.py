@@ -5,7 +5,12 @@ from memgate.text.render import markdown
 
 @pytest.mark.parametrize(
     "hostile",
-    ["<script>alert(1)</script>", "<img src=x onerror=alert(1)>", "![a](https://example.test/a.png)", "[a](javascript:alert(1))"],
+    [
+        "<script>alert(1)</script>",
+        "<img src=x onerror=alert(1)>",
+        "![a](https://example.test/a.png)",
+        "[a](javascript:alert(1))",
+    ],
 )
 def test_hostile_markdown_stays_text(hostile):
     html = markdown(hostile)
