@@ -34,7 +34,7 @@ def import_skill(actor: Actor, filename: str, data: bytes, *, batch: str = "") -
     )
 
 
-def import_upload(actor: Actor, upload: UploadedFile) -> Submission:
+def import_upload(actor: Actor, upload: "UploadedFile[bytes]") -> Submission:
     if (upload.size or 0) > limits.SKILL_JSON_BYTES:
         raise TooLarge(f"A skill may be at most {limits.SKILL_BYTES // limits.MIB} MiB.")
     return import_skill(actor, upload.name or "", upload.read())

@@ -4,7 +4,7 @@ from django.conf import settings
 from django.contrib import messages
 from django.db.models import Count, Q
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
@@ -102,7 +102,7 @@ def change(request: PageRequest, name: str) -> HttpResponse:
             withdrawal.reinstate(actor, name)
         case _:
             raise Invalid("Choose what to do with the skill.")
-    return go_to(request, "skills:detail", name=name)
+    return redirect("skills:detail", project=actor.project.slug, name=name)
 
 
 @page()
