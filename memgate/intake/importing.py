@@ -17,7 +17,7 @@ from memgate.intake.report import Report
 from memgate.intake.submitting import Submitter
 from memgate.intake.writer import improve
 from memgate.text.redact import redact
-from memgate.trajectories.formats import Transcript, UnknownFormat
+from memgate.trajectories.formats import Transcript
 from memgate.trajectories.models import Trajectory
 from memgate.trajectories.steps import RunInfo
 from memgate.trajectories.store import save_run, stream_steps
@@ -74,15 +74,11 @@ class Importer:
             )
 
     def _file(self, path: Path, name: str) -> None:
-        try:
-            transcript = Transcript(path, name)
-        except UnknownFormat as error:
-            if not (memory_file := memoryfiles.read(path, name)):
-                others = f"memgate also reads {memoryfiles.FORMATS}, a SKILL.md, and zips of any of these."
-                raise UnknownFormat(f"{error.message} {others}") from None
-            self._memory_file(memory_file, name)
+        content = walk.recognise(path, name)
+        if isinstance(content, Transcript):
+            self._transcript(content)
         else:
-            self._transcript(transcript)
+            self._memory_file(content, name)
 
     def _transcript(self, transcript: Transcript) -> None:
         transcript.source.on_progress = lambda done: self._progress(done * READING_SHARE)

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from django.core.paginator import Paginator
-from django.db.models import Count, F, Q, QuerySet, Sum
+from django.db.models import Count, F, Func, IntegerField, Q, QuerySet, Sum
+from django.db.models.functions import Coalesce
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
@@ -25,7 +26,7 @@ FILES_A_PAGE = 100
 @dataclass(frozen=True)
 class Summary:
     first: Upload
-    uploads: QuerySet[Upload]  # failures first
+    uploads: QuerySet[Upload]  # failures first, then those with the most candidates
     files: int
     unfinished: int
     failed: int
@@ -80,7 +81,12 @@ def _summary(actor: Actor, first: Upload) -> Summary:
     )
     totals["progress"] += totals["files"] - totals["unfinished"]
     by_status = Proposal.objects.visible_to(actor).filter(batch=first.pk).values_list("status")
-    ordered = uploads.select_related("job").alias(failed=failed).order_by("-failed", "pk")
+    found = Coalesce(
+        Func("job__result__candidates", function="jsonb_array_length", output_field=IntegerField()), 0
+    )
+    ordered = (
+        uploads.select_related("job").alias(failed=failed, found=found).order_by("-failed", "-found", "pk")
+    )
     return Summary(
         first, ordered, proposals=dict(by_status.annotate(Count("pk")).order_by("status")), **totals
     )

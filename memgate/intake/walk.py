@@ -11,8 +11,8 @@ from pathlib import Path
 
 from memgate import limits
 from memgate.errors import Invalid, MemgateError, TooLarge
-from memgate.intake import archives
-from memgate.intake.memoryfiles import looks_like_memory_file
+from memgate.intake import archives, memoryfiles
+from memgate.intake.memoryfiles import MemoryFile, looks_like_memory_file
 from memgate.intake.memoryfiles.names import convention
 from memgate.trajectories.formats import Transcript, UnknownFormat
 
@@ -28,7 +28,7 @@ _FOREIGN_FOLDERS = {
     "site-packages",
     "vendor",
 }
-_LOG_SUFFIXES = (".jsonl", ".ndjson", ".traj")
+_TRANSCRIPT_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj")
 _CLAUDE_MEMORY = re.compile(r"(.*/projects/([^/]+))/memory/[^/]+")
 
 
@@ -118,27 +118,36 @@ def _identify(path: Path, top: Path, *, named: bool) -> Item | None:
         if named:
             raise Invalid("There is no such file or folder.")
         return None
-    suffix = path.suffix.lower()
     if path.name.lower() == "skill.md":
         return Item(path.parent, path.parent.resolve().name, SKILL)
     if named and archives.is_zip(path):
         return Item(path, path.name, ARCHIVE)
-    if named or suffix in (".json", *_LOG_SUFFIXES):
-        try:
-            return _transcript(path)
-        except UnknownFormat:
-            pass
     name = _memory_file_name(path, top)
-    # The server reads a file that was named outright, and says what it could not make of it.
-    return Item(path, name, MEMORY_FILE) if named or looks_like_memory_file(name) else None
-
-
-def _transcript(path: Path) -> Item:
-    transcript = Transcript(path)
-    item = Item(path, path.name, TRANSCRIPT, transcript.format)
-    if run := next(transcript.runs(), None):
+    if named or looks_like_memory_file(name):
+        content = recognise(path, name)
+    elif path.suffix.lower() in _TRANSCRIPT_SUFFIXES:
+        try:
+            content = Transcript(path)
+        except UnknownFormat:
+            return None
+    else:
+        return None
+    if isinstance(content, MemoryFile):
+        return Item(path, name, MEMORY_FILE, content.format)
+    item = Item(path, path.name, TRANSCRIPT, content.format)
+    if run := next(content.runs(), None):
         item.folder, item.remote = run[0].cwd, run[0].remote
     return item
+
+
+def recognise(path: Path, name: str) -> Transcript | MemoryFile:
+    try:
+        return Transcript(path, name)
+    except UnknownFormat as error:
+        if memory_file := memoryfiles.read(path, name):
+            return memory_file
+        others = f"memgate also reads {memoryfiles.FORMATS}, a SKILL.md, and zips of any of these."
+        raise UnknownFormat(f"{error.message} {others}") from None
 
 
 def _memory_file_name(path: Path, top: Path) -> str:

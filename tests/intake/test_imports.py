@@ -83,7 +83,7 @@ def test_a_grown_file_adds_only_what_is_new_and_revives_no_rejection(send, revie
     [rejected] = send(log)["candidates"]
     body(reviewer.decide(rejected, "reject", reason="Not here."))
     before = list(Step.objects.values_list("pk", "number", "key"))
-    log.reject("npm test", "use pnpm").run("pnpm test").say(
+    log.reject("npm install zod", "use pnpm").run("pnpm add zod").say(
         "From now on, always write commit messages in English."
     )
     [added] = send(log)["candidates"]

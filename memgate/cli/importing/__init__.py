@@ -1,7 +1,7 @@
 """`memgate import`."""
 
-import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import click
@@ -44,11 +44,7 @@ def import_(
     repository = Repository.around(Path.cwd())
     for alias in aliases:
         repository.add_alias(alias, remember=not dry_run)
-
-    def confirm(origin: str) -> bool:
-        asks = sys.stdin.isatty() and not (as_json or dry_run)
-        return asks and click.confirm(f"Is {output.printable(origin)} this repository?", err=True)
-
+    confirm = partial(output.confirm, may_ask=not (as_json or dry_run))
     items, left = (found.items, {}) if everything else choose(repository, found.items, confirm)
     with output.progress(len(items)) as on_progress:
         result = (sending.rehearse if dry_run else sending.send)(items, on_progress)

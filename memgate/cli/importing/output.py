@@ -1,6 +1,7 @@
-"""What `memgate import` prints. Progress goes to stderr, and only to a terminal."""
+"""What `memgate import` prints. Progress and questions go to stderr."""
 
 import sys
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -17,6 +18,8 @@ from memgate.intake import memoryfiles
 from memgate.text.screen import reveal
 from memgate.trajectories.formats import FORMATS
 
+LOG_SECONDS = 5
+
 
 def status(message: str) -> AbstractContextManager[object]:
     return Console(stderr=True).status(message)
@@ -24,11 +27,30 @@ def status(message: str) -> AbstractContextManager[object]:
 
 @contextmanager
 def progress(files: int) -> Iterator[Callable[[float], None]]:
+    """A bar on a terminal; in a log, a line now and then."""
     console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+    logged_at = time.monotonic()
+
+    def log(done: float) -> None:
+        nonlocal logged_at
+        if time.monotonic() - logged_at > LOG_SECONDS:
+            logged_at = time.monotonic()
+            click.echo(f"{int(done)} of {_count(files, 'file')} done ({done / files:.0%})", err=True)
+
+    if not console.is_terminal:
+        yield log
+        return
+    with Progress(
+        *Progress.get_default_columns(), MofNCompleteColumn(), console=console, transient=True
+    ) as bar:
         task = bar.add_task("Importing", total=files)
         yield lambda done: bar.update(task, completed=done)
+
+
+def confirm(question: str, default: bool, *, may_ask: bool) -> bool:
+    return (
+        click.confirm(printable(question), default, err=True) if may_ask and sys.stdin.isatty() else default
+    )
 
 
 def printable(text: str) -> str:

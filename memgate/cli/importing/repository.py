@@ -88,16 +88,24 @@ def _git(folder: Path, *arguments: str) -> list[str]:
 
 
 def choose(
-    repository: Repository, items: list[Item], confirm: Callable[[str], bool]
+    repository: Repository, items: list[Item], confirm: Callable[[str, bool], bool]
 ) -> tuple[list[Item], dict[str, int]]:
-    """The items to send, and how many files of each other origin are left."""
+    """The items to send, and how many files of each other origin are left.
+
+    `confirm` takes a question, and the answer to give when nobody can be asked.
+    """
     origins = _by_origin(item for item in items if not item.named)
     foreign = {origin: group for origin, group in origins.items() if not any(map(repository.holds, group))}
-    # With one origin there is nothing to choose between, and outside a repository nothing to choose by.
-    if len(origins) == 1 or (len(foreign) == len(origins) and not repository.is_git):
+    if len(origins) <= 1:
         return items, {}
+    if len(foreign) == len(origins) and not repository.is_git:
+        question = (
+            f"This folder is not a repository. Take the transcripts of all {len(origins)} that were found?"
+        )
+        if confirm(question, True):
+            return items, {}
     for origin in sorted(foreign):
-        if repository.resembles(origin) and confirm(origin):
+        if repository.resembles(origin) and confirm(f"Is {origin} this repository?", False):
             repository.add_alias(origin, remember=True)
             del foreign[origin]
     left = {item.path for group in foreign.values() for item in group}
