@@ -58,7 +58,8 @@ _CUES = {
         r"\bnot allowed\b|\bno need (to|for)\b",
         r"\b(we|you) (can['’]?t|cannot) (just )?(use|call|rely|assume|import|change|depend)\b",
         r"\b(let['’]?s|can we) not\b",
-        r"\bwe (do not|don['’]?t)\s(?!know|have|think|see|get)|\b(i|we) (do not|don['’]?t) (want|like(?! (th|it)))\b",
+        r"\bwe (do not|don['’]?t)\s(?!know|have|think|see|get)",
+        r"\b(i|we) (do not|don['’]?t) (want|like(?! (th|it)))\b",
         r"^(please )?no (?!need|problem|worries|idea|that|it|this|i\b|we\b|the\b|you|thanks|wait|no\b)"
         r"[\w-]+( \w+){0,3}(!|,| please| pls| in )",
         r"(?<!要)不要(?!紧)|(?<![特分区级类识告个性差])别(?![的人名处])|禁止|不准(?!确)|不许|不允许|不应该",
