@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -54,16 +54,12 @@ def improve(
     info: RunInfo,
     *,
     writer: Writer | None = None,
-    heartbeat: Callable[[], object] = lambda: None,
 ) -> Extraction:
-    """`extraction` with the writer's work added. On any fault the local lessons stay, with a notice.
-
-    `heartbeat` is called before each request, so that a job can keep its lease.
-    """
+    """`extraction` with the writer's work added. On any fault the local lessons stay, with a notice."""
     writer = writer or get_writer()
     if writer is None:
         return extraction
-    work = _Work(writer, list(extraction.lessons), heartbeat)
+    work = _Work(writer, list(extraction.lessons))
     try:
         work.reword()
         for excerpt in _excerpts(events(steps, info)):
@@ -75,11 +71,10 @@ def improve(
 
 
 class _Work:
-    def __init__(self, writer: Writer, lessons: list[Lesson], heartbeat: Callable[[], object]) -> None:
+    def __init__(self, writer: Writer, lessons: list[Lesson]) -> None:
         self.lessons = lessons
         self.notices: Counter[str] = Counter()
         self._writer = writer
-        self._heartbeat = heartbeat
         self._requests = 0
         self._wording = f"the writer ({writer.model})" if writer.model else "the writer"
 
@@ -103,7 +98,6 @@ class _Work:
         if self._requests == _REQUESTS_PER_RUN:
             raise WriterFailed(f"The writer is asked at most {_REQUESTS_PER_RUN} times about one run.")
         self._requests += 1
-        self._heartbeat()
         shown = [replace(step, quote=redact(step.quote).text) for step in steps]
         material = "\n".join(f"[{n}] {s.origin} ({s.summary}): {s.quote}" for n, s in enumerate(shown, 1))
         try:
