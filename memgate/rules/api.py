@@ -1,0 +1,185 @@
+"""The routes that draft, propose, read and export rules. Revoking one is in `review.rule_api`."""
+
+import hashlib
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.utils.cache import get_conditional_response
+from ninja import Field, Query, Router, Schema, Status
+
+from memgate import limits
+from memgate.checks import exporters
+from memgate.checks.matching import hits
+from memgate.checks.schema import Stage, parse_check, parse_samples
+from memgate.core.access import Actor
+from memgate.core.models import Proposal, Role
+from memgate.core.rest import ApiRequest, Page, Paging, ProposalRef, paginate
+from memgate.rules import actions, backtest, reports
+from memgate.rules.models import Rule, RuleDraft
+from memgate.rules.suggest import suggest
+
+router = Router(tags=["rules"])
+
+CheckJson = dict[str, Any]
+
+
+class SampleJson(Schema):
+    text: str
+    path: str | None = None
+
+
+class SuggestIn(Schema):
+    lesson: str = Field(min_length=1, max_length=limits.OBSERVATION_CHARACTERS)
+    language: str | None = Field(None, max_length=40)
+
+
+class SuggestOut(Schema):
+    check: CheckJson | None = Field(description="Null when the lesson is not mechanical.")
+    violations: list[SampleJson]
+    allowed: list[SampleJson]
+    reason: str
+    name: str | None
+    reminder: CheckJson | None = Field(
+        description="A check of kind `reminder`, offered in place of a null one."
+    )
+
+
+class CheckIn(Schema):
+    check: CheckJson
+
+
+class TryIn(CheckIn):
+    samples: list[SampleJson]
+
+
+class TryOut(Schema):
+    hits: list[bool]
+
+
+class RuleContent(Schema):
+    name: str
+    message: str
+    check: CheckJson
+    stage: Stage
+    violations: list[SampleJson] = []
+    allowed: list[SampleJson] = []
+    memory: str | None = None
+
+
+class RuleIn(RuleContent):
+    base_revision: int | None = None
+
+
+class ProposedOut(Schema):
+    name: str
+    proposal: ProposalRef
+
+
+class RuleOut(RuleContent):
+    revision: int
+
+
+class ToolOut(Schema):
+    tool: str
+    enforces: bool
+    reason: str
+
+
+class RuleDetail(Schema):
+    """A rule that is not in force gives only its name and status."""
+
+    name: str
+    status: str
+    revision: int | None = None
+    decision: str | None = None
+    message: str | None = None
+    check: CheckJson | None = None
+    stage: Stage | None = None
+    violations: list[SampleJson] | None = None
+    allowed: list[SampleJson] | None = None
+    memory: str | None = None
+    tools: list[ToolOut] | None = None
+
+
+def present_rule(rule: Rule) -> dict[str, Any]:
+    reply = {"name": rule.name, "status": rule.status}
+    if not (revision := rule.in_force):
+        return reply
+    tools = exporters.enforcement(revision.parsed())
+    return {
+        **reply,
+        **revision.content,
+        "revision": revision.number,
+        "decision": revision.decision_id,
+        "tools": tools,
+    }
+
+
+def export_response(request: HttpRequest, actor: Actor) -> HttpResponse:
+    archive = exporters.archive(actions.rules_in_force(actor))
+    etag = f'"{hashlib.sha256(archive).hexdigest()}"'
+    headers = {
+        "ETag": etag,
+        "Cache-Control": "private, no-cache",
+        "Content-Disposition": f'attachment; filename="{actor.project.slug}-rules.zip"',
+    }
+    response = HttpResponse(archive, content_type="application/zip", headers=headers)
+    return get_conditional_response(request, etag=etag, response=response) or response
+
+
+@router.post("/rules/suggest", response=SuggestOut, exclude_unset=True, summary="Draft a check from a lesson")
+def suggest_rule(request: ApiRequest, body: SuggestIn) -> dict[str, Any]:
+    return suggest(body.lesson, body.language).as_json()
+
+
+@router.post("/rules/try", response=TryOut, summary="Run a check on samples")
+def try_check(request: ApiRequest, body: TryIn) -> dict[str, Any]:
+    check = parse_check(body.check)
+    return {"hits": [hits(check, sample) for sample in parse_samples(body.model_dump()["samples"])]}
+
+
+@router.post("/rules/backtest", response=backtest.Backtest, summary="Replay a check over recent trajectories")
+def backtest_check(request: ApiRequest, body: CheckIn) -> backtest.Backtest:
+    request.auth.require(Role.VIEWER)
+    return backtest.replay(request.auth, parse_check(body.check), latest=backtest.WHILE_WAITING)
+
+
+@router.post("/rules/reports", response=reports.Receipt, summary="Report installed rules and their hits")
+def report(request: ApiRequest, body: reports.Report) -> reports.Receipt:
+    return reports.receive(request.auth, body)
+
+
+@router.get("/rules/export", summary="Download the rules in force, as a zip")
+def export(request: ApiRequest) -> HttpResponse:
+    return export_response(request, request.auth)
+
+
+@router.get("/rules/drafts", response=Page[RuleOut], exclude_unset=True, summary="List pending rules")
+def list_drafts(request: ApiRequest, paging: Query[Paging]) -> dict[str, Any]:
+    """The newest pending proposal of each rule, as revision 0, for `memgate check --report`."""
+    request.auth.require(Role.VIEWER)
+    pending = Proposal.objects.visible_to(request.auth).filter(status=Proposal.Status.PENDING)
+    newest = RuleDraft.objects.filter(proposal__in=pending).order_by("rule", "-pk").distinct("rule")
+    proposals = Proposal.objects.filter(pk__in=newest.values("pk"))
+    return paginate(proposals, paging, lambda proposal: {**proposal.content, "revision": 0})
+
+
+@router.get("/rules", response=Page[RuleOut], exclude_unset=True, summary="List the rules in force")
+def list_rules(request: ApiRequest, paging: Query[Paging]) -> dict[str, Any]:
+    def present(rule: Rule) -> dict[str, Any]:
+        assert rule.revision
+        return {**rule.revision.content, "revision": rule.number}
+
+    return paginate(Rule.objects.visible_to(request.auth).active(), paging, present, key="name")
+
+
+@router.post("/rules", response={201: ProposedOut}, summary="Propose a rule, or an edit of one")
+def propose_rule(request: ApiRequest, body: RuleIn) -> Status[dict[str, Any]]:
+    fields = body.model_dump(exclude={"base_revision"}, exclude_unset=True)
+    proposal = actions.propose_rule(request.auth, fields, base_revision=body.base_revision)
+    return Status(201, {"name": proposal.content["name"], "proposal": proposal})
+
+
+@router.get("/rules/{name}", response=RuleDetail, exclude_unset=True, summary="Read a rule")
+def get_rule(request: ApiRequest, name: str) -> dict[str, Any]:
+    return present_rule(actions.find_rule(request.auth, name))

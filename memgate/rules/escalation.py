@@ -1,0 +1,148 @@
+"""When a lesson has earned a rule, and when a rule has earned another stage. Each step is a proposal."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.db.models import F, Max, QuerySet
+from django.template.defaultfilters import pluralize
+
+from memgate.checks.schema import stages_for
+from memgate.core.access import Actor
+from memgate.core.models import Job, Project, Proposal, Visibility
+from memgate.core.transactions import changing
+from memgate.memory.models import Memory
+from memgate.rules import actions, drafting
+from memgate.rules.models import Rule, RuleDraft
+
+RELAPSE_WEIGHT = 2
+
+
+@dataclass(frozen=True)
+class Recurrence:
+    """Independent sessions that met a lesson, of which some were relapses."""
+
+    sessions: int
+    relapses: int
+
+    @property
+    def weight(self) -> int:
+        return self.sessions + (RELAPSE_WEIGHT - 1) * self.relapses
+
+    def __str__(self) -> str:
+        met = f"{self.sessions} independent session{pluralize(self.sessions)}"
+        return f"{met}, with {self.relapses} relapse{pluralize(self.relapses)}" if self.relapses else met
+
+
+def consider(job: Job) -> dict[str, Any]:
+    """Runs when an approved memory is met again. With `force`, a reviewer has asked for a rule."""
+    actor, force = Actor.system(job.project), job.arguments.get("force", False)
+    with changing(job.project):
+        memory = job.project.memories.get(pk=job.arguments["memory"])
+        outcome = _next_step(actor, memory, force=force)
+    if isinstance(outcome, str):
+        return {"proposal": None, "reason": outcome}
+    return {"proposal": {name: getattr(outcome, name) for name in ("id", "kind", "status", "digest")}}
+
+
+def _next_step(actor: Actor, memory: Memory, *, force: bool) -> Proposal | str:
+    """A proposal, or the reason that there is none."""
+    if not memory.is_approved or memory.visibility != Visibility.SHARED:
+        return "Only a memory that is approved and shared becomes a rule."
+    earlier = Proposal.objects.filter(rule_draft__memory=memory).order_by("pk")
+    if waiting := earlier.filter(status=Proposal.Status.PENDING).last():
+        return waiting
+    if rules := list(memory.rules.active()):
+        climbs = [climb(rule, force=force) for rule in rules]
+        return next(filter(None, climbs), "Its rule needs no higher stage now.")
+    if not force and memory.rules.filter(status=Rule.Status.REVOKED).exists():
+        return "Its rule was revoked, so only a person proposes another."
+    if not force and memory.lifetime != "long_term":
+        return "A lesson that will not last is made a rule only by a person."
+    met = _recurrence(memory, None, since=_last_judged(earlier))
+    if not force and met.weight < actor.project.rule_threshold:
+        return f"Met in {met}, which is below the project's threshold."
+    suggestion = drafting.suggest_for(actor, memory)
+    if not suggestion.check and not suggestion.reminder:
+        return suggestion.reason
+    fields = drafting.as_fields(suggestion, memory.text, actor.project) | {"memory": memory.pk}
+    if (last := earlier.last()) and not last.rule_draft.rule.in_force:
+        fields["name"] = last.rule_draft.rule.name
+    why = "A reviewer asked for it." if force else f"The lesson was met in {met}."
+    return actions.propose_rule(
+        actor, fields, cause=RuleDraft.Cause.REPEATED, why=f"{why} {suggestion.reason}"
+    )
+
+
+def climb(rule: Rule, *, force: bool = False) -> Proposal | None:
+    """Proposes the next stage, once the present one has failed to settle the matter. Call inside `changing`."""
+    stage = _neighbouring_stage(rule, +1)
+    proposals = Proposal.objects.filter(rule_draft__rule=rule)
+    if not stage or proposals.filter(status=Proposal.Status.PENDING).exists():
+        return None
+    met = _recurrence(rule.memory, rule, since=_last_judged(proposals))
+    doubted = rule.false_hits.filter(revision=rule.number or 0).exists()
+    if not force and (doubted or met.weight < rule.project.rule_threshold):
+        return None
+    why = "A reviewer asked for it." if force else f"Since the rule was last reviewed, it came up in {met}."
+    return _restage(rule, stage, RuleDraft.Cause.CLIMB, why)
+
+
+def step_down(rule: Rule) -> Proposal | None:
+    """However many false hits are reported, they open one review. Call inside `changing`."""
+    stage = _neighbouring_stage(rule, -1)
+    if not stage or rule.open_proposals().filter(rule_draft__cause=RuleDraft.Cause.FALSE_HIT).exists():
+        return None
+    why = f"A false hit was reported on revision {rule.number}."
+    return _restage(rule, stage, RuleDraft.Cause.FALSE_HIT, why)
+
+
+def without_a_rule(actor: Actor) -> QuerySet[Memory]:
+    """Lessons that have earned a rule, for which none could be drafted."""
+    project: Project = actor.project
+    asked = project.jobs.filter(task=f"{__name__}.consider", arguments__force=True)
+    memories = project.memories.filter(
+        status=Memory.Status.ACTIVE, visibility=Visibility.SHARED, rule_drafts=None
+    )
+    memories = memories.alias(weight=F("occurrences") + (RELAPSE_WEIGHT - 1) * F("relapses"))
+    wanted = memories.filter(pk__in=list(asked.values_list("arguments__memory", flat=True)))
+    return (wanted | memories.filter(weight__gte=project.rule_threshold, lifetime="long_term")).order_by(
+        "-weight", "pk"
+    )
+
+
+def _neighbouring_stage(rule: Rule, step: int) -> str | None:
+    if not rule.in_force:
+        return None
+    current = rule.in_force.parsed()
+    stages = stages_for(current.check)
+    position = stages.index(current.stage) + step
+    return stages[position] if 0 <= position < len(stages) else None
+
+
+def _restage(rule: Rule, stage: str, cause: RuleDraft.Cause, why: str) -> Proposal:
+    assert rule.revision
+    fields = {name: value for name, value in rule.revision.content.items() if name != "memory"}
+    actor = Actor.system(rule.project)
+    return actions.propose_rule(
+        actor, fields | {"stage": stage}, base_revision=rule.number, cause=cause, why=why
+    )
+
+
+def _last_judged(proposals: QuerySet[Proposal]) -> datetime | None:
+    """Evidence from before this has been before a reviewer, and does not count twice."""
+    judged = proposals.exclude(status=Proposal.Status.OUTDATED)
+    moments = judged.aggregate(proposed=Max("created_at"), decided=Max("decisions__created_at"))
+    return max(filter(None, moments.values()), default=None)
+
+
+def _recurrence(memory: Memory | None, rule: Rule | None, *, since: datetime | None) -> Recurrence:
+    met: list[tuple[str, datetime, bool]] = []
+    if memory:
+        met += memory.observations.exclude(outcome="echo").values_list("session", "created_at", "relapse")
+    if rule:
+        hits = rule.hits.filter(revision=rule.number or 0).values("session").annotate(last=Max("at"))
+        met += [(hit["session"], hit["last"], False) for hit in hits]
+    known = {session for session, at, _ in met if since and at <= since}
+    relapsed = {session for session, at, relapse in met if relapse and (not since or at > since)}
+    return Recurrence(len({session for session, _, _ in met} - known | relapsed), len(relapsed))

@@ -1,0 +1,69 @@
+from datetime import timedelta
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Count, Exists, OuterRef, Q
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.views.decorators.http import require_POST, require_safe
+from pydantic import ValidationError
+
+from memgate.core.models import Proposal, Role
+from memgate.core.pages import PageRequest, go_to, page
+from memgate.core.rest import validation_error
+from memgate.rules import actions, cards, escalation, reports
+from memgate.rules.api import export_response
+from memgate.rules.models import Installation, Rule
+
+_PAGE_ROWS = 50
+_LESSONS_SHOWN = 10
+
+
+@require_safe
+@page()
+def rule_list(request: PageRequest) -> HttpResponse:
+    actor = request.actor
+    recent = Q(hits__at__gte=timezone.now() - timedelta(days=cards.CHART_DAYS))
+    rules = (
+        Rule.objects.visible_to(actor)
+        .exclude(revision=None)
+        .annotate(
+            recent_hits=Count("hits", filter=recent),
+            installed=Exists(Installation.objects.filter(revision=OuterRef("revision"))),
+        )
+        .order_by("status", "name")
+    )
+    context = {
+        "page": Paginator(rules, _PAGE_ROWS).get_page(request.GET.get("page")),
+        "waiting": Proposal.objects.visible_to(actor).filter(kind="rule", status="pending").order_by("pk"),
+        "unruled": escalation.without_a_rule(actor)[:_LESSONS_SHOWN],
+    }
+    return render(request, "rules/list.html", context)
+
+
+@require_safe
+@page()
+def detail(request: PageRequest, name: str) -> HttpResponse:
+    return render(
+        request, "rules/detail.html", cards.of_rule(request.actor, actions.find_rule(request.actor, name))
+    )
+
+
+@require_safe
+@page()
+def download(request: PageRequest) -> HttpResponse:
+    return export_response(request, request.actor)
+
+
+@require_POST
+@page(Role.REVIEWER)
+def false_hit(request: PageRequest, name: str) -> HttpResponse:
+    rule = actions.find_rule(request.actor, name)
+    try:
+        hit = reports.FalseHitIn(rule=rule.name, revision=None, reason=request.POST.get("reason", "").strip())
+    except ValidationError as error:
+        raise validation_error(error.errors()) from None
+    receipt = reports.receive(request.actor, reports.Report(false_hits=[hit], installed=None))
+    messages.success(request, "Recorded." + " A step down is in the queue." * bool(receipt.proposals))
+    return go_to(request, "rules:detail", name=name)
