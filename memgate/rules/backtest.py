@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 from memgate.checks.portable.commands import joined_path
 from memgate.checks.portable.events import patch_changes
 from memgate.checks.portable.matcher import Action, paths_hit, subject_hit
+from memgate.checks.portable.patterns import by_library
 from memgate.checks.schema import Check, leaves
-from memgate.checks.structure import code_offsets
 from memgate.core.access import Actor
 from memgate.core.models import Job
 from memgate.intake.lessons.cues import Cue
@@ -90,7 +90,7 @@ def _firings(trajectory: Trajectory, check: Check) -> Iterator[Firing]:
     for call in calls.defer("text").iterator():
         action = _action(call, root)
         changed |= dict.fromkeys(action.changed, call)
-        if subject_hit(others, action, code_offsets) is not None:
+        if subject_hit(others, action, by_library) is not None:
             fired[call.number] = call
     # A companion may come at any point, so only a whole run shows that it is missing.
     for leaf in companions:

@@ -75,7 +75,7 @@ def _next_step(actor: Actor, memory: Memory, *, force: bool) -> Proposal | str:
 
 
 def climb(rule: Rule, *, force: bool = False) -> Proposal | None:
-    """Proposes the next stage, once the present one has failed to settle the matter. Call inside `changing`."""
+    """Proposes the next stage when the lesson keeps coming up at this one. Call inside `changing`."""
     stage = _neighbouring_stage(rule, +1)
     proposals = Proposal.objects.filter(rule_draft__rule=rule)
     if not stage or proposals.filter(status=Proposal.Status.PENDING).exists():

@@ -75,7 +75,7 @@ def hit(session, **changes):
 
 
 def store(caller, script):
-    """Stores a `tests.support.runs.Script` as it is, with no lessons drawn from it."""
+    """Stores a `Script` as it is, with no lessons drawn from it."""
     actor, info = caller.actor, script.info
     trajectory = Trajectory.objects.create(
         project=actor.project, owner=actor.user, key=info.key, session=info.session, cwd=info.cwd

@@ -1,7 +1,7 @@
 from memgate.trajectories.steps import Effect, Kind
 from tests.rules.support import NO_REQUESTS, store
 from tests.support.callers import body
-from tests.support.runs import Script
+from tests.support.procedures import Script
 
 NPM = {"kind": "command", "argv": ["npm", "install"]}
 
@@ -20,7 +20,8 @@ def test_it_counts_hits_sessions_and_corrections(agent, reviewer, outsider):
     store(agent, Script("c", "Add ky").shell("npm add ky").shell("npm i").person("Thanks!"))
     store(agent, Script("d", "Explain").shell('echo "npm install"'))
     assert replay(reviewer, NPM)["summary"] == (
-        "Would have fired 4 times in 3 sessions, 2 of them just before a correction (in 4 stored trajectories)."
+        "Would have fired 4 times in 3 sessions, 2 of them just before a correction "
+        "(in 4 stored trajectories)."
     )
     assert replay(outsider, NPM)["summary"] == "There are no trajectories to replay it over."
     assert agent.post("/rules/backtest", {"check": NPM}).status_code == 403

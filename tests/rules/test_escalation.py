@@ -2,7 +2,7 @@ import pytest
 
 from tests.rules.support import LESSON, exported, hit, meet, pending, publish, remember, report, store
 from tests.support.callers import body
-from tests.support.runs import Script
+from tests.support.procedures import Script
 
 
 @pytest.fixture

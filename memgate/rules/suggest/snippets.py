@@ -1,11 +1,12 @@
 """Drafts for a banned call, member, type or other piece of code."""
 
 import re
+import sys
 from collections.abc import Iterator
 
 from memgate.rules.suggest import imports
 from memgate.rules.suggest.drafts import Draft, family_of, node_check
-from memgate.rules.suggest.vocabulary import BUILTINS, METHODS, PYTHON_HOMES
+from memgate.rules.suggest.vocabulary import BUILTINS, LIBRARIES, METHODS, PYTHON_HOMES
 
 _STATEMENT = {
     "javascript": "{};",
@@ -128,18 +129,17 @@ def _member(name: str, family: str) -> Iterator[Draft]:
     if family == "javascript":
         check["language"] = "typescript"
     violation, near_miss = (_statement(family, f"{each}()") for each in (example, f"my_{example}"))
-    if family == "python" and "*" not in name:
-        # The import check follows aliases, and Ruff can run it. The other also sees a fragment of a file.
-        head = name.partition(".")[0]
-        module = PYTHON_HOMES.get(name, name)
+    head, module = name.partition(".")[0], PYTHON_HOMES.get(name, name)
+    if (
+        family == "python"
+        and "*" not in name
+        and head in {"date", *sys.stdlib_module_names, *LIBRARIES[family]}
+    ):
+        # An import check follows aliases, and Ruff can run it.
         start = (
             f"import {head}" if module == name else f"from {module.removesuffix(f'.{name}')} import {head}"
         )
-        violation = f"{start}\n{violation}"
-        check = {
-            "kind": "any_of",
-            "checks": [{"kind": "import", "language": family, "module": module}, check],
-        }
+        check, violation = {"kind": "import", "language": family, "module": module}, f"{start}\n{violation}"
     yield Draft(name, check, [violation], [near_miss])
     if family in ("rust", "java") and name.startswith(("std::", "java.", "javax.", "org.", "com.")):
         yield from imports.of_module(name, family)
