@@ -27,6 +27,6 @@ def configure() -> None:
         from pgmq.base import PGMQConfig
 
         # pgmq takes a URL apart and joins it unquoted, which breaks socket paths and drops `sslmode`.
-        PGMQConfig.dsn = property(lambda config: config.conn_string)
+        PGMQConfig.dsn = property(lambda config: config.conn_string)  # type: ignore[method-assign,assignment]
         # kombu warns that `pgmq://` names no host, though the host is in that other URL.
         logging.getLogger("kombu.connection").setLevel(logging.ERROR)
