@@ -59,9 +59,8 @@ def report_gate(rows: list[Row], embedder: embed.Embedder | None) -> None:
     def filtered(row: Row) -> bool:
         return not row["verdict"].should_remember
 
-    print(
-        f"\nGate {rows[0]['verdict'].gate_version}: {statistics.median(seconds) * 1000:.1f} ms a verdict (median)\n"
-    )
+    version, median = rows[0]["verdict"].gate_version, statistics.median(seconds)
+    print(f"\nGate {version}: {median * 1000:.1f} ms a verdict (median)\n")
     _header("Items", "AUC", "Junk filtered", "Good items filtered")
     for name, group in _groups(rows, "source"):
         good, junk = ([row for row in group if row["label"] == label] for label in ("keep", "drop"))

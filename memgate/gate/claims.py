@@ -72,6 +72,9 @@ class Quantity:
     unit: str
     about: frozenset[str]  # its unit's kind and the terms next to it
 
+    def __str__(self) -> str:
+        return f"{self.value} {self.unit}".strip()
+
 
 @dataclass(frozen=True, slots=True)
 class Claim:
@@ -154,7 +157,7 @@ def _stances(words: list[str], *, chinese: bool) -> list[Stance]:
         return [Stance.AGAINST if any(map(_BAN.fullmatch, words)) else Stance.FOR] * len(words)
     has_subject = chinese or any(map(_AUXILIARY.fullmatch, words[max(0, negation - 1) : negation + 1]))
     denied = next((word for word in words[negation + 1 :] if word not in _EMPTY), None)
-    if has_subject and (denied is None or (not chinese and lexicon.term(denied) in lexicon.LEAVE)):
+    if has_subject and (denied is None or denied in lexicon.LEAVE):
         return [Stance.AGAINST] * negation + [Stance.SUBJECT] * (len(words) - negation)  # "X is not allowed"
     return [Stance.SUBJECT if has_subject else Stance.FOR] * negation + [Stance.AGAINST] * (
         len(words) - negation
@@ -182,7 +185,7 @@ def _is_grammar(word: str) -> bool:
 def _word_mentions(word: str, stance: Stance, *, named: bool) -> Iterator[Mention]:
     code = bool(_NAME.fullmatch(word))
     term = lexicon.term(word) if word.isalpha() and not code else word.lower().lstrip("@.")
-    if term in lexicon.COMMON or term in lexicon.LEAVE or term in _ORDER:
+    if term in lexicon.COMMON or word.lower() in lexicon.LEAVE or term in _ORDER:
         yield Mention(term, word, 0.3, stance)
         return
     named = named or code or any(term in group for group in lexicon.RIVALS)

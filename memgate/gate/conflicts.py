@@ -36,7 +36,7 @@ def _numbers(a: Claim, b: Claim, closeness: float) -> str | None:
     for x in (quantity for quantity in a.quantities if _amount(quantity) not in second):
         for y in (quantity for quantity in b.quantities if _amount(quantity) not in first):
             if (x.about & y.about and closeness >= 0.55) or closeness >= 0.75:
-                return f"The numbers differ: {f'{x.value} {x.unit}'.strip()} and {f'{y.value} {y.unit}'.strip()}."
+                return f"The numbers differ: {x} and {y}."
     return None
 
 
@@ -96,7 +96,8 @@ def _states_the_exception(claim: Claim, other: Claim) -> bool:
 
 
 def _rivals(a: Claim, b: Claim, closeness: float) -> str | None:
-    only_a, only_b = a.affirmed - b.affirmed, b.affirmed - a.affirmed
+    units = {lexicon.term(quantity.unit) for quantity in a.quantities + b.quantities}  # `_numbers` has those
+    only_a, only_b = a.affirmed - b.affirmed - units, b.affirmed - a.affirmed - units
     for group in lexicon.RIVALS if closeness >= 0.45 else ():
         if (x := only_a & group) and (y := only_b & group):
             return f"They choose differently: {quoted([a.word(min(x)), b.word(min(y))])}."

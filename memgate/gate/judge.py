@@ -33,7 +33,7 @@ def judge(
     scores = six_scores(submission, reading)
     # A quotation's phrasing says nothing about the lesson in it.
     log_odds = max(reading.log_odds, 0.0) if submission.needs_wording else reading.log_odds
-    score = overall_score(log_odds + _history(submission), scores)
+    score = round(sigmoid(log_odds + _history(submission)) * worth(scores), 4)
     unjudged = submission.needs_wording or not reading.understood
     keep = unjudged or score >= (DEFAULT_THRESHOLD if threshold is None else threshold)
     passing = scores["stability"].value < _SHORT_TERM_STABILITY and not submission.needs_wording
@@ -51,10 +51,9 @@ def judge(
     )
 
 
-def overall_score(log_odds: float, scores: Mapping[str, Score]) -> float:
-    """The chance that it is a lesson, times what such a lesson is worth."""
-    worth = sum(weight * scores[name].value for name, weight in _WORTH.items())
-    return round(sigmoid(log_odds) * (0.45 + 0.55 * worth), 4)
+def worth(scores: Mapping[str, Score]) -> float:
+    """The score of a text that is surely a lesson. The chance that it is one scales this down."""
+    return 0.45 + 0.55 * sum(weight * scores[name].value for name, weight in _WORTH.items())
 
 
 def _history(submission: Submission) -> float:

@@ -28,7 +28,7 @@ def _terms(line: str) -> frozenset[str]:
 
 COMMON = _terms(_LISTS["common"])
 LIGHT_VERBS = _terms(_LISTS["light_verbs"])
-LEAVE = _terms(_LISTS["leave"])
+LEAVE = frozenset(_LISTS["leave"].split())
 UNITS = {word: line.split()[0] for line in _LISTS["units"] for word in line.split()}
 RIVALS = [_terms(line) for line in _LISTS["rivals"]]
 OPPOSITES = [tuple(map(_terms, line.split("|"))) for line in _LISTS["opposites"]]

@@ -18,7 +18,7 @@ class ProjectFit(BaseModel):
     format: Literal[1] = 1
     base: str  # the version of the shipped fit that it adjusts
     version: str
-    through: int  # the sequence number of the latest decision that it has seen
+    through: str  # the key of the latest decision that it has seen
     scale: float  # how much the shipped fit's own opinion counts
     bias: float
     slots: dict[str, float]

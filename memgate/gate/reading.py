@@ -9,7 +9,7 @@ from memgate.gate.model import lesson_log_odds, shipped, sigmoid
 from memgate.gate.project_fit import ProjectFit
 
 _LONG_NOTE_CHARACTERS = 300
-_CLEAR_LESSON_LOG_ODDS = 3.0
+_CLEAR_LESSON_LOG_ODDS = 2.0
 _PLAIN_WORD = re.compile(r"(?<!\S)[^\W\d_A-Z\u4e00-\u9fff]+(?![^\s.,;])")
 
 

@@ -35,7 +35,8 @@ _PASSING_ERROR = re.compile(
     re.I,
 )
 _SAYS_IT_FAILS = re.compile(
-    r"(?:\bnot|n't) (?:work|available|respond)|\b(?:broken|unavailable|unusable|is down)\b|用不了|不能用|不可用",
+    r"(?:\bnot|n't) (?:work|available|respond)"
+    r"|\b(?:broken|unavailable|unusable|is down)\b|用不了|不能用|不可用",
     re.I,
 )
 
@@ -57,7 +58,7 @@ def scope_of(submission: Submission) -> str:
 
 
 def source_note(submission: Submission) -> str | None:
-    """A warning when the evidence comes from somewhere that an outsider can write to, and not from a person."""
+    """A warning when the evidence is not a person's, and comes from where an outsider can write."""
     origins = {support.origin for support in submission.evidence}
     sources = [name for origin, name in _SOURCES.items() if origin in origins]
     if not sources or any(_is_a_persons_word(support) for support in submission.evidence):

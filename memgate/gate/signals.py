@@ -1,4 +1,4 @@
-"""Readable cues in a text. The fit decides what each is worth, and a verdict quotes the ones that it found."""
+"""Readable cues in a text. The fit decides what each is worth, and a verdict quotes them."""
 
 import re
 import unicodedata
@@ -13,7 +13,8 @@ _CLAUSE = r"(?:^|[.;:,!—–] ?|- )"
 _WORDINGS = {
     "prohibition": (
         rf"{_CLAUSE}(?:never|do not|don't|avoid|no(?= \w))\b",
-        r"\b(?:(?:must|may|should) (?:not|never)|mustn't|not allowed|forbidden|banned|off limits|prohibited)\b",
+        r"\b(?:(?:must|may|should) (?:not|never)|mustn't|not allowed"
+        r"|forbidden|banned|off limits|prohibited)\b",
         r"禁止|严禁|不要|不得|不允许|不准|不能|不可|切勿|请勿|避免",
     ),
     "obligation": (
@@ -48,16 +49,19 @@ _WORDINGS = {
     "incident": (r"\b(?:outage|incident|post-?mortem|lesson|we (?:lost|learned))\b|事故|教训|复盘|曾经",),
     "first_person": (r"\b(?:(?-i:I)(?:'\w+)?|my|me)\b(?![/.]\w)|我(?!们)",),
     "next_step": (
-        r"\b(?:let me|let's|i'll|i will|i'm going to|i need to|we (?:should|can|need to|will) now|next steps?)\b",
+        r"\b(?:let me|let's|i'll|i will|i'm going to|i need to"
+        r"|we (?:should|can|need to|will) now|next steps?)\b",
         r"\bi(?:'m| am) (?:now )?\w+ing\b|\b(?:you want|you asked|the user (?:asked|is asking))\b",
         r"^(?:now|next|first|then)\b|\b(?:todo|in progress|working on|remaining|still need|not started)\b",
         r"接下来|下一步|让我|我先|我来|正在|待办|进行中|还[没差剩]|准备",
     ),
     "progress": (
-        r"^\W*(?:(?!need|embed|seed|feed|speed|shared|generated|nested|advanced)[a-z]{2,}ed|built|wrote|made|ran)\b",
+        r"^\W*(?:(?!need|embed|seed|feed|speed|shared|generated|nested|advanced)[a-z]{2,}ed"
+        r"|built|wrote|made|ran)\b",
         r"\b(?:successfully|completed?|finished|done|implemented|i(?:'ve| have)|(?:is|are) now|now \w+s"
         r"|(?:has|have) been \w+ed|tests? pass(?:ed)?|phase \d|step \d)\b|^\W*\[[ x]\]|✅",
-        r"已经?(?:完成|修复|提交|合并|实现|添加|更新|支持)|(?:完成|修复|新增|优化|重构|添加)了|本次|本轮|进度",
+        r"已经?(?:完成|修复|提交|合并|实现|添加|更新|支持)"
+        r"|(?:完成|修复|新增|优化|重构|添加)了|本次|本轮|进度",
         r"^(?:已|修复|修正|调整|优化|移除|重构|重写|实现|补充|接入)",
     ),
     "ongoing": (r"^[a-z]{3,}ing (?:the|for|whether|at|on|to|a)\b",),
@@ -78,7 +82,8 @@ _WORDINGS = {
     "hedge": (
         r"\b(?:might|maybe|perhaps|probably|possibl[ey]|likely|presumably|apparently|seems?|appears? to"
         r"|suspect|guess|hunch|i (?:think|believe|assume|wonder|bet|doubt)|could (?:be|also|have)"
-        r"|potentially|supposedly|wonder\w*|judging|going by|may (?:be|have|need|indicate)|(?:looks|sounds|feels) like|hypothesis|suggests?)\b",
+        r"|potentially|supposedly|wonder\w*|judging|going by|may (?:be|have|need|indicate)"
+        r"|(?:looks|sounds|feels) like|hypothesis|suggests?)\b",
         r"可能|也许|或许|大概|估计|好像|似乎|怀疑|猜|说不定|应该是|感觉|我觉得|推测|八成|恐怕|会不会",
     ),
     "unchecked": (
@@ -94,26 +99,30 @@ _WORDINGS = {
     ),
     "broken": (
         r"\b(?:(?:is|are) (?:down|broken|unavailable|unreachable|offline|failing|degraded)"
-        r"|(?:does not|doesn't|do not|don't|is not|isn't|are not|aren't) (?:work|respond|running|available)\w*"
+        r"|(?:does not|doesn't|do not|don't|is not|isn't|are not"
+        r"|aren't) (?:work|respond|running|available)\w*"
         r")\W*$",
         r"(?:挂了|用不了|不能用|连不上|不可用|坏了|无法使用)\W*$",
     ),
     "one_off": (
         r"\b(?:went away|(?:it|that) (?:worked|passed|succeeded)|fixed it|solved it|disappeared|vanished"
         r"|(?:passed|worked|succeeded|stopped) (?:after|when|once|on|with)|(?:after|when|once) i"
-        r"|(?:one|last|this) time|once\W*$|once and|the day (?:i|we)|(?:second|third) (?:run|try|attempt|time))\b",
+        r"|(?:one|last|this) time|once\W*$|once and|the day (?:i|we)"
+        r"|(?:second|third) (?:run|try|attempt|time))\b",
         r"就(?:好|正常|通过|成功|没|绿|行|不\w)了|有一次|这次|那次|那天|碰巧|问题消失",
     ),
     "virtue": (
         r"\b(?:clean|readab\w+|maintainab\w+|meaningful|descriptive|best practices?|proper(?:ly)?|quality"
-        r"|appropriate(?:ly)?|good|simple|simplicity|clear(?:ly)?|careful(?:ly)?|consistent|gracefully|robust\w*"
+        r"|appropriate(?:ly)?|good|simple|simplicity|clear(?:ly)?"
+        r"|careful(?:ly)?|consistent|gracefully|robust\w*"
         r"|unnecessary|important|thorough\w*|principles?|edge cases|concise|focused|idiomatic|efficient\w*"
         r"|modular|scalab\w+|(?:where|when|as) (?:necessary|needed|possible))\b",
         r"简洁|易读|可读|最佳实践|质量|可维护|合理|良好|清晰|充分|及时|仔细|认真|友好|原则|有意义|尽量|过度",
     ),
     "courtesy": (
         r"^\W*(?:ok(?:ay)?|yes|yeah|sure|hi|hello|hey|great|perfect|cool|nice|awesome|hmm+|got it|alright)\b",
-        r"\b(?:thanks?|sorry|apologi[sz]e|you're (?:\w+ )?(?:right|welcome)|let me know|happy to|glad|lgtm|lol"
+        r"\b(?:thanks?|sorry|apologi[sz]e|you're (?:\w+ )?(?:right|welcome)"
+        r"|let me know|happy to|glad|lgtm|lol"
         r"|heartbeat|would you like|can you|could you)\b",
         r"好的|谢谢|感谢|收到|抱歉|你好|辛苦|哈哈|明白了|不客气|没问题",
     ),

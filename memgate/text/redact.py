@@ -1,7 +1,7 @@
 """Replace secrets and e-mail addresses with a marker that names their kind.
 
-This runs on every transcript step and on clients, so it needs only the standard library and takes linear time:
-each pattern is tried only when one of its cue words is present, and no quantifier backtracks without a bound.
+This runs on every transcript step and on clients, so it needs only the standard library and takes linear
+time: a pattern is tried only when one of its cues is present, and nothing backtracks without a bound.
 """
 
 import re
@@ -42,11 +42,12 @@ def _random(match: re.Match[str]) -> bool:
 
 
 def _labelled(match: re.Match[str]) -> bool:
-    return is_secret_value(match["secret"], label=match["label"], quoted=False, joiner=match["joiner"])
+    last = _END_OF_SETTING.match(match.string, match.end()) is not None
+    return is_secret_value(match["secret"], match["label"], match["joiner"], quoted=False, last=last)
 
 
 def _quoted(match: re.Match[str]) -> bool:
-    return is_secret_value(match["secret"], label=match["label"], quoted=True, joiner=match["joiner"])
+    return is_secret_value(match["secret"], match["label"], match["joiner"], quoted=True)
 
 
 def _personal(match: re.Match[str]) -> bool:
@@ -60,7 +61,8 @@ def _personal(match: re.Match[str]) -> bool:
 
 _FILE_ENDINGS = {"png", "jpg", "svg", "js", "ts", "json", "service", "patch", "tgz", "route", "fixture"}
 _STAND_IN_NAMES = {"user", "username", "you", "your", "name", "email", "your-email", "your.name", "foo"}
-_START = r"(?<![A-Za-z0-9_])"
+_END_OF_SETTING = re.compile(r"[ \t]{0,20}(?:$|[\r\n;&\"'，。]|\\n)")
+_START = r"(?:(?<![A-Za-z0-9_])|(?<=\\[nrt]))"  # also after an escape, as in JSON text
 _KEY_LINE = r"-----{} [A-Z0-9 ]{{0,30}}PRIVATE KEY(?: BLOCK)?-----"
 _JOINER = (
     r"(?P<joiner>(?:\\?[\"'`]|\*\*)?[ \t]{0,20}(?::=|=>|=(?!=)|:(?!:)|：|＝)(?:\*\*)?[ \t]{0,20}"
@@ -107,7 +109,7 @@ _DETECTORS = (
     _Detector(
         "token",
         ("eyj",),
-        re.compile(r"(?<![\w-])(?P<secret>eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+)", re.ASCII),
+        re.compile(rf"{_START}(?<!-)(?P<secret>eyJ[\w-]{{8,}}+\.[\w-]{{8,}}+\.[\w-]*+)", re.ASCII),
     ),
     _Detector(
         "token",
@@ -210,6 +212,6 @@ def redact_json(value: Any) -> Any:
 
 def _redact_member(key: str, item: Any) -> Any:
     label = _LABELLED_KEY.search(key[-64:]) if isinstance(item, str | int) else None
-    if label and is_secret_value(str(item), label=label["label"], quoted=True, joiner=":"):
+    if label and is_secret_value(str(item), label["label"], ":", quoted=True):
         return marker(label_kind(label["label"]))
     return redact_json(item)
