@@ -9,7 +9,8 @@ from tests.support.server import eventually
 ENQUEUE = """
 INSERT INTO core_job (id, project_id, task, arguments, queue, state, attempts, progress, error, created_at,
                       lease_until)
-SELECT gen_random_uuid()::varchar(20), min(id), %s, '{}', %s, 'queued', 0, 0, '', now(), now() FROM core_project
+SELECT gen_random_uuid()::varchar(20), min(id), %s, '{}', %s, 'queued', 0, 0, '', now(), now()
+FROM core_project
 RETURNING id
 """
 LESSON = (

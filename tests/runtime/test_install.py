@@ -1,0 +1,144 @@
+"""The product as users get it: installed, with only its declared dependencies, and run somewhere else."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import venv
+import zipfile
+from importlib import metadata
+from pathlib import Path
+
+import httpx
+import pytest
+from packaging.requirements import Requirement
+
+from tests.runtime.probes import query
+from tests.support.server import Server
+from tests.support.tools import ROOT, missing, program
+
+NOBODY = 65534
+AS_NOBODY = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
+SITE_PACKAGES = f"lib/python3.{sys.version_info.minor}/site-packages"
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def required(requirements, extras, seen):
+    for requirement in map(Requirement, requirements or []):
+        marker = requirement.marker
+        wanted = not marker or any(marker.evaluate({"extra": extra}) for extra in {"", *extras})
+        if wanted and (key := (requirement.name, *sorted(requirement.extras))) not in seen:
+            seen.add(key)
+            yield (distribution := metadata.distribution(requirement.name))
+            yield from required(distribution.requires, requirement.extras, seen)
+
+
+@pytest.fixture(scope="module")
+def public():
+    """Unlike pytest's folders, open to other accounts."""
+    with tempfile.TemporaryDirectory(prefix="memgate-test-") as name:
+        Path(name).chmod(0o755)
+        yield Path(name)
+
+
+@pytest.fixture(scope="module")
+def repository(public):
+    folder = public / "repository"
+    for name in ("memgate", "review", "skills", "static", "templates"):
+        shutil.copytree(ROOT / name, folder / name)
+    for name in ("pyproject.toml", "README.md", ".gitignore"):
+        shutil.copy(ROOT / name, folder)
+    git = (program("git"), "-C", folder, "-c", "user.name=Test", "-c", "user.email=test@example.com")
+    for arguments in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Release"]):
+        run(*git, *arguments)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def wheel(repository, public):
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", public, repository)
+    return next(public.glob("*.whl"))
+
+
+@pytest.fixture(scope="module")
+def dependencies(wheel, public):
+    """What the wheel declares, taken from this environment instead of downloaded again."""
+    folder = public / "dependencies"
+    (ours,) = metadata.distributions(path=[str(wheel)])
+    for distribution in required(ours.requires, (), set()):
+        for file in distribution.files:
+            source, target = Path(file.locate()), folder / file
+            if ".." not in file.parts and source.exists() and not target.exists():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                try:
+                    os.link(source, target)
+                except OSError:
+                    shutil.copy(source, target)
+    return folder
+
+
+def install(source, environment, dependencies):
+    venv.create(environment, symlinks=True)
+    run(sys.executable, "-m", "pip", "--python", environment / "bin/python", "install", "--no-deps", source)
+    (environment / SITE_PACKAGES / "dependencies.pth").write_text(str(dependencies))
+    return [environment / "bin/memgate"]
+
+
+def folder_with_skills(parent):
+    (parent / "skills").mkdir(parents=True)
+    (parent / "skills/__init__.py").write_text("raise SystemExit('the wrong skills')")
+    return parent
+
+
+def assert_demo_works(server):
+    assert query(server, "SELECT count(*) FROM core_proposal WHERE status = 'pending'")[0][0] > 0
+    with httpx.Client(base_url=server.url, follow_redirects=True, trust_env=False) as browser:
+        page = browser.get(server.sign_in_link).raise_for_status()
+        assets = re.findall(r'"(/static/[^"]+)"', page.text)
+        assert assets
+        assert [asset for asset in assets if browser.get(asset).status_code != 200] == []
+    assert "Traceback" not in server.output
+
+
+def test_the_wheel_adds_only_its_own_packages(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        top = {name.partition("/")[0] for name in archive.namelist()}
+    assert {name for name in top if not name.endswith(".dist-info")} == {"memgate", "review", "skills"}
+
+
+def test_the_wheel_runs_the_demo(wheel, dependencies, tmp_path):
+    memgate = install(wheel, tmp_path / "environment", dependencies)
+    with Server(tmp_path, "demo", program=memgate, cwd=folder_with_skills(tmp_path / "work")) as server:
+        assert_demo_works(server)
+
+
+def test_an_install_from_git_runs_the_demo_as_an_ordinary_user(repository, dependencies, public):
+    environment = public / "environment"
+    memgate = install(f"git+{repository.as_uri()}", environment, dependencies)
+    work = folder_with_skills(public / "work")
+    account = {}
+    if os.geteuid() == 0:
+        account = AS_NOBODY
+        # Root's own Python may be out of another account's reach.
+        python = environment / "bin/python"
+        found = shutil.which(f"python3.{sys.version_info.minor}", path=os.defpath)
+        if not all(folder.stat().st_mode & 0o001 for folder in python.resolve().parents):
+            python.unlink()
+            python.symlink_to(found or missing("a Python that every account can run"))
+            (environment / "pyvenv.cfg").write_text(f"home = {Path(found).parent}\n")
+    server = Server(work, "demo", program=memgate, env={"MEMGATE_EMBEDDER": "none"}, cwd=work, **account)
+    # With nothing set, this is a first start on a fresh account: default folders and a real download.
+    del server.env["MEMGATE_HOME"], server.env["MEMGATE_CACHE"]
+    if account:
+        os.chown(server.env["HOME"], NOBODY, NOBODY)
+    with server:
+        assert "Downloading PostgreSQL" in server.output
+        server.home = Path(re.search(r"with its data in (.+)", server.output)[1])
+        assert server.home.is_relative_to(server.env["HOME"])
+        assert_demo_works(server)
