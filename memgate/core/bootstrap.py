@@ -6,7 +6,7 @@ from django.db import transaction
 
 from memgate.core import actions
 from memgate.core.access import Actor
-from memgate.core.models import Project, Role, User
+from memgate.core.models import Membership, Project, Role, User
 from memgate.core.transactions import lock
 
 FIRST_PROJECT = "default"
@@ -20,13 +20,16 @@ class FirstRun:
     sign_in_path: str
 
 
+def first_admin() -> User | None:
+    of_installation = Membership.objects.filter(role=Role.ADMIN, team=None, project=None)
+    return User.objects.filter(memberships__in=of_installation, is_active=True).order_by("pk").first()
+
+
 @transaction.atomic
 def first_run() -> FirstRun:
     lock("first run")
     project = Project.objects.order_by("id").first() or actions.add_project(FIRST_PROJECT, name="Default")
-    admin = User.objects.filter(
-        memberships__role=Role.ADMIN, memberships__team=None, memberships__project=None, is_active=True
-    ).first()
+    admin = first_admin()
     token = None
     if not admin:
         system = Actor.system(project)

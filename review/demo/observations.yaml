@@ -71,3 +71,11 @@ waiting:
   - text: 我先看一下这个文件，然后再改测试。
   - text: 可能是网络问题，不太确定。
   - text: 好的，已经完成了，还有别的需要吗？
+
+# What the agents then asked recall for.
+tasks:
+  - Add a refund amount field and store the money correctly
+  - Call the gateway's HTTP API from the payouts job
+  - Why did this payment end with gateway code 117?
+  - Upgrade the Node version in CI
+  - Change the colour of the footer

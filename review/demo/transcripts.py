@@ -10,8 +10,12 @@ REFUSAL = "The user doesn't want to proceed with this tool use. To tell you how 
 Turn = Mapping[str, Any]
 
 
+def session_id(session: Mapping[str, Any]) -> str:
+    return f"sample-{session['name']}"
+
+
 def transcript(session: Mapping[str, Any]) -> bytes:
-    name, lines = f"sample-{session['name']}", []
+    name, lines = session_id(session), []
     messages = [
         message for number, turn in enumerate(session["turns"]) for message in _messages(turn, number)
     ]
