@@ -8,6 +8,7 @@ from memgate.core.access import Actor
 from memgate.core.models import Decision, Job, Proposal
 from memgate.errors import Conflict
 from memgate.trajectories.models import Trajectory
+from review import skill_sources
 from review.kinds import Kind, Source
 from review.ruling import Ruling
 from skills.distil import Draft, distil
@@ -50,15 +51,13 @@ class TrajectoryKind(Kind):
         return job
 
     def undo(self, actor: Actor, proposal: Proposal, decision: Decision) -> None:
-        draft = proposal.nomination.draft
-        # A repeat is answered with the earlier nomination's draft, which is not this one's to take back.
-        if draft and proposal.pk in draft.skill_draft.sources:
-            if draft.status == Status.APPROVED:
-                name = draft.skill_draft.skill.name
-                raise Conflict(
-                    f"This cannot be undone: the skill {name} is built on it. Revoke that instead."
-                )
-            Proposal.objects.filter(pk=draft.pk, status__in=OPEN).update(status=Status.OUTDATED)
+        if revision := skill_sources.served_from(proposal.pk).first():
+            raise Conflict(
+                f"This cannot be undone: the skill {revision.name} is built on it. Revoke that first."
+            )
+        skill_sources.withhold(actor, proposal.pk, "Its approval was undone.")
+        drafts = Proposal.objects.filter(skill_draft__sources__contains=[proposal.pk], status__in=OPEN)
+        drafts.update(status=Status.OUTDATED)
         Nomination.objects.filter(pk=proposal.pk).update(job=None, draft=None)
 
     def rebase(self, actor: Actor, proposal: Proposal) -> Proposal:

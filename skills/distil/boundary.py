@@ -59,7 +59,7 @@ def describe(name: str, alignment: Alignment, parameters: Parameters) -> tuple[s
     description = f"{title(name)}{f' with {means}' if means else ''}. {use_when}"
     other_tools = _other_tools(alignment)
     not_when = f"The request is only to {listed(other_tools, 'or')}." if other_tools else ""
-    should_not = _other_requests(alignment, parameters)
+    should_not = [task for task in _other_requests(alignment, parameters) if task not in should]
     triggers = Triggers(use_when, not_when, _paths(alignment), tuple(should), tuple(should_not))
     # Agent Skills descriptions may not hold tags, which is what a parameter looks like.
     return shortened(re.sub(r"[<>]", "", description), 1000), triggers
@@ -75,7 +75,9 @@ def _topics(alignment: Alignment, parameters: Parameters) -> list[str]:
         return plain and counts[stem(word)] * 2 > len(requests)
 
     runs = groupby(words(min(requests, key=len)), key=is_shared)
-    return list(dict.fromkeys(" ".join(phrase) for shared, phrase in runs if shared))[:5]
+    phrases = list(dict.fromkeys(" ".join(phrase) for shared, phrase in runs if shared))
+    # In a long request, lone words are mostly chatter.
+    return ([phrase for phrase in phrases if " " in phrase or len(phrases) <= 5] or phrases)[:5]
 
 
 def _means(alignment: Alignment, parameters: Parameters) -> str:
@@ -183,4 +185,6 @@ def _globs(paths: Sequence[str]) -> tuple[str, ...]:
     folders = {posixpath.dirname(path) for path in paths} - {""}
     outermost = {f for f in folders if not any(f.startswith(f"{other}/") for other in folders)}
     globs = {f"{folder}/**" for folder in outermost} | {path for path in paths if "/" not in path}
-    return tuple(sorted(globs)) if len(globs) <= 8 else ()
+    # Brackets in a folder's name, as web frameworks use them, are not a character class.
+    escaped = (re.sub(r"[\[\]\\]|^[!#]", r"\\\g<0>", glob) for glob in globs)
+    return tuple(sorted(escaped)) if len(globs) <= 8 else ()

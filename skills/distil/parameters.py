@@ -12,7 +12,7 @@ from skills.distil.moves import Form, Move
 from skills.distil.privacy import Scrubber
 from skills.distil.shell import Role, unquoted
 from skills.distil.tracing import mentions
-from skills.distil.words import FILLER, overlap, shortened
+from skills.distil.words import FILLER, overlap, shortened, terms, words
 
 _VERSION = re.compile(r"v?\d+(?:\.\d+)+\S*")
 _IDENTIFIER = re.compile(r"(?<![\w.-])(?:[A-Za-z]+-?\d{2,}\w*|v?\d+\.\d+\.\d+)(?![\w-])")
@@ -148,7 +148,10 @@ def typical(column: Column) -> dict[Attempt, Move]:
 
 def usual_arguments(column: Column) -> list[str]:
     counts = Counter(name for move in column.all_moves for name in move.arguments)
-    return [name for name, count in counts.items() if count * 2 > len(column.all_moves)]
+    usual = [name for name, count in counts.items() if count * 2 > len(column.all_moves)]
+    # Storage does not keep the order of arguments. The id that names the tool's subject reads best first.
+    subject = terms(column.label)
+    return sorted(usual, key=lambda name: not ("id" in words(name) and terms(name) & subject))
 
 
 def _shared_ends(values: Sequence[str]) -> tuple[str, str]:

@@ -29,7 +29,7 @@ def why_no_skill(alignment: Alignment, parameters: Parameters) -> str:
         return (
             f"The runs that did not fail end in different ways. Their most common step, "
             f"{code(parameters.general(leading.sample.name))}, is in only {alignment.share(leading)}"
-            f"{f', and {idle} changed nothing' if idle else ''}. Nominate runs that end alike."
+            f"{f', and {idle} changed nothing' if idle else ''}."
         )
     if goal:
         return ""

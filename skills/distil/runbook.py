@@ -69,6 +69,7 @@ def _sections(
         Claim(_brief(column, parameters) + procedure.support(column), column.sources)
         for column in alignment.incidental
         if column.label not in {check.label for check in closing}
+        and not any(f"`{column.label}(" in step.text for step in steps)
     ]
     return {
         "Before you start": _preface(passage, procedure, " ".join(claim.text for claim in steps + checks)),

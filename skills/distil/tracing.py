@@ -35,18 +35,22 @@ def mentions(text: str, value: str) -> bool:
 
 
 def origin(value: Any, move: Move, attempt: Attempt) -> Origin | None:
-    """Whoever had the value first. For a list or an object, its first text stands for it."""
-    text = next((leaf for _, leaf in leaves(value) if isinstance(leaf, str)), "")
-    if not 3 <= len(text) <= 200:
+    """Whoever had the value first. A list or an object counts only where all of its texts came together."""
+    texts = [leaf for _, leaf in leaves(value) if isinstance(leaf, str) and len(leaf) >= 3]
+    if not 0 < len(texts) <= 20 or max(map(len, texts)) > 200:
         return None
-    told = next((at for at, said in attempt.said if at < move.position and mentions(said, text)), None)
+
+    def holds(source: str) -> bool:
+        return all(mentions(source, text) for text in texts)
+
+    told = next((at for at, said in attempt.said if at < move.position and holds(said)), None)
     for earlier in attempt.moves:
         if earlier.position >= (move.position if told is None else told):
             break
-        if earlier.ok and earlier.label != move.label and mentions(earlier.output, text):
+        if earlier.ok and earlier.label != move.label and holds(earlier.output):
             data = earlier.data
             for name, held in data.items() if isinstance(data, dict) else ():
-                if any(leaf == text for _, leaf in leaves(held)):
+                if any(leaf == texts[0] for _, leaf in leaves(held)):
                     return Origin(earlier.label, str(name), isinstance(held, list | dict))
             return Origin(earlier.label)
     return None if told is None else Origin()

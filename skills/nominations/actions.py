@@ -11,6 +11,7 @@ from memgate.core.transactions import changing
 from memgate.errors import Invalid, NotFound, TooLarge
 from memgate.trajectories.models import Trajectory
 from memgate.trajectories.steps import Outcome
+from skills.actions import latest_revision
 from skills.distil.words import counted, shortened
 from skills.nominations.models import Member, Nomination
 
@@ -38,6 +39,7 @@ def nominate(actor: Actor, ids: Sequence[str], name: str | None = None, *, why: 
     actor.require_contributor()
     if name is not None:
         check_name(name)
+        latest_revision(Actor.system(actor.project), name)  # refuses a name that the draft could not take
     with changing(actor.project):
         trajectories = find_trajectories(actor, ids)
         members = [{"id": t.pk, "last_step": t.step_count, "outcome": t.outcome} for t in trajectories]

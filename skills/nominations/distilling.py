@@ -1,5 +1,6 @@
 """The job that approving a nomination starts: a skill draft, or the reason for none and any lessons."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -8,6 +9,7 @@ from memgate.core.access import Actor
 from memgate.core.models import Job, Proposal
 from memgate.core.rest import ProposalRef
 from memgate.core.transactions import changing
+from memgate.errors import Conflict
 from memgate.memory.candidates import Source
 from memgate.memory.observing import observe
 from memgate.memory.schemas import EvidenceIn, ObservationIn
@@ -22,13 +24,13 @@ from skills.nominations.models import Nomination
 from skills.nominations.runs import evidence_for, nominated_runs
 
 NEIGHBOURS = 3
-UNDONE = {"proposal": None, "reason": "The approval was undone, or a trajectory withdrawn.", "candidates": []}
+UNDONE = "The approval was undone, or a trajectory withdrawn."
 
 
 def distil_nomination(job: Job) -> dict[str, Any]:
     nomination = Nomination.objects.filter(job=job).select_related("proposal").first()
     if not nomination:
-        return UNDONE
+        return _no_skill(UNDONE)
     if nomination.draft:
         return _drafted(nomination.draft)
     # memgate is the draft's proposer, so the reviewer who approved the runs may also decide it.
@@ -37,15 +39,18 @@ def distil_nomination(job: Job) -> dict[str, Any]:
     jobs.report_progress(job, 0.3)
     result = distil(runs, name=nomination.name)
     if isinstance(result, Refusal):
-        return {"proposal": None, "reason": result.reason, "candidates": _lessons(actor, result)}
+        return _no_skill(result.reason, _lessons(actor, result))
 
     result, writer_note = prose.improved(result)
-    latest = latest_revision(actor, result.name)
+    try:
+        latest = latest_revision(actor, result.name)
+    except Conflict as taken:
+        return _no_skill(f"{taken.message} To do so, nominate the runs again with a name.")
     draft = _as_skill(actor, result, latest)
     evidence = evidence_for((entry.text, entry.sources) for entry in result.support)
     with changing(job.project):
         if not Nomination.objects.filter(job=job).exists():
-            return UNDONE
+            return _no_skill(UNDONE)
         proposal = propose_skill(
             actor,
             draft,
@@ -61,6 +66,10 @@ def distil_nomination(job: Job) -> dict[str, Any]:
 
 def _reference(proposal: Proposal) -> dict[str, Any]:
     return ProposalRef.from_orm(proposal).model_dump(mode="json")
+
+
+def _no_skill(reason: str, candidates: Sequence[dict[str, Any]] = ()) -> dict[str, Any]:
+    return {"proposal": None, "name": None, "reason": reason, "candidates": list(candidates)}
 
 
 def _drafted(proposal: Proposal) -> dict[str, Any]:

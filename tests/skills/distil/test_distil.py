@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pathspec import GitIgnoreSpec
 
 from memgate.trajectories.steps import Outcome, Status
 from skills.distil import Draft, Refusal, distil
@@ -106,6 +107,11 @@ def test_a_skipped_step_explains_a_failed_coding_run():
 def test_a_failure_hidden_by_a_pipe_is_no_passing_check():
     runs = [release(v, tests=False).shell("pnpm test | tail", "2 failed").run for v in ("1.0.0", "1.1.0")]
     assert "no closing check" in section(distil(runs), "Check")
+
+
+def test_brackets_in_a_path_are_not_a_character_class():
+    runs = [Script(key, "Add a page").edit("app/[id]/page.tsx").run for key in "ab"]
+    assert GitIgnoreSpec.from_lines(distil(runs, name="page").triggers.paths).match_file("app/[id]/page.tsx")
 
 
 def test_a_single_run_says_so():

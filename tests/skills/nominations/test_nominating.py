@@ -99,7 +99,8 @@ def test_undo_stops_the_job_or_outdates_its_draft_until_the_skill_is_live(
     draft = distilled(nomination)["proposal"]
     body(reviewer.decide(nomination, "undo"))
     assert reviewer.decide(draft, "approve").status_code == 409
-    assert reviewer.decide(draft, "restore").status_code == 409
+    flags = body(reviewer.get(f"/proposals/{draft['id']}"))["flags"]
+    assert [flag["code"] for flag in flags] == ["source_withdrawn"]
 
     reviewer.approve(distilled(nomination)["proposal"])
     assert "is built on it" in body(reviewer.decide(nomination, "undo"), 409)["error"]["message"]
