@@ -44,7 +44,7 @@ def age(moment: datetime) -> str:
     for unit, size in (("day", 86400), ("hour", 3600), ("minute", 60)):
         if count := int(seconds // size):
             return f"{count} {unit}{'s' if count > 1 else ''}"
-    return "moments"
+    return f"{int(seconds)} s"
 
 
 @register.filter

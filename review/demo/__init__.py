@@ -39,7 +39,10 @@ def load() -> str:
     admin = first_admin()
     assert admin
     if not project.audit_events.filter(action=LOADED).exists():
-        reviewer, agents = actor_for_user(admin, SLUG), [_agent(project, name) for name in AGENTS]
+        reviewer = actor_for_user(
+            accounts.add_member(Actor.system(project), "sample-reviewer", Role.REVIEWER), SLUG
+        )
+        agents = [_agent(project, name) for name in AGENTS]
         _report_observations(reviewer, agents)
         _publish_and_edit_skill(reviewer, agents[1])
         _import_sessions(reviewer, agents[0])
