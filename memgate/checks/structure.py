@@ -3,17 +3,13 @@
 import re
 from typing import Any
 
-from ast_grep_py import SgNode, SgRoot
+from memgate.checks.portable.patterns import syntax_tree
 
 METAVARIABLE = re.compile(r"\$\$\$(?:[A-Z_][A-Z0-9_]*)?|\$[A-Z_][A-Z0-9_]*")
 
 
-def _root(grammar: str, text: str) -> SgNode:
-    return SgRoot(text.encode(errors="replace").decode() + "\n", grammar).root()
-
-
 def finds(body: Any, grammar: str, text: str) -> bool:
-    return _root(grammar, text).find(body) is not None
+    return syntax_tree(grammar, text).find(body) is not None
 
 
 def fault(body: dict[str, Any], grammar: str) -> str | None:
@@ -26,4 +22,4 @@ def fault(body: dict[str, Any], grammar: str) -> str | None:
 
 
 def parses(grammar: str, text: str) -> bool:
-    return _root(grammar, text).find(kind="ERROR") is None
+    return syntax_tree(grammar, text).find(kind="ERROR") is None

@@ -176,7 +176,7 @@ def test_memgate_check(corpus):
 
 
 def test_the_teams_own_eslint_rules_stay_in_force(checkout):
-    checkout.export(*LESSONS)
+    checkout.export(*LESSONS, rule("hits-the-plugin", imports("js", "node:path")))
     own = '{rules: {"no-restricted-syntax": ["error", "DebuggerStatement"]}}'
     checkout.write(
         "eslint.config.mjs", f'import m from "./.memgate/eslint.mjs"; export default [{own}, ...m];'

@@ -33,6 +33,16 @@ def _regex(names: list[str]) -> str:
     return f"({'|'.join(escaped)})"
 
 
+def _python_attribute(name: str) -> Body:
+    """A member reached by its dotted name, in a file that imports the package or, as a fragment, nothing."""
+    package, _, rest = name.partition(".")
+    spellings = [name, rest] if rest.startswith(package + ".") else [name]
+    statement = {"any": [{"kind": "import_statement"}, {"kind": "import_from_statement"}], "stopBy": "end"}
+    imports_it = {"has": {**statement, "regex": rf"^(import\s(.*[\s,])?|from\s+){_regex([package])}\b"}}
+    file = {"kind": "module", "stopBy": "end", "any": [imports_it, {"not": {"has": statement}}]}
+    return {"kind": "attribute", "regex": f"^{_regex(spellings)}$", "inside": file}
+
+
 def _python_imports(leaf: Leaf) -> Body:
     def imported(names: list[str]) -> Body:
         return {"regex": rf"^{_regex(names)}(\.|\s|$)"}
@@ -46,6 +56,7 @@ def _python_imports(leaf: Leaf) -> Body:
         source = {"has": {"field": "module_name", "regex": f"^{_regex([parent])}$"}}
         member = {"has": {**imported([name]), "follows": {"regex": "^import$", "stopBy": "end"}}}
         forms.append({"kind": "import_from_statement", "all": [source, member]})
+        forms.append(_python_attribute(f"{parent}.{name}"))
     return {"any": forms}
 
 

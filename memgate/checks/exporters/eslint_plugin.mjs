@@ -4,6 +4,7 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 
 const root = fileURLToPath(new URL(ROOT, import.meta.url));
+const ownFolder = fileURLToPath(new URL("./", import.meta.url));
 
 function applies(check, context) {
   const base = context.filename.startsWith(root) ? root : context.cwd;
@@ -11,6 +12,7 @@ function applies(check, context) {
   const extension = file.split(".").pop();
   const untypedVue = extension === "vue" && !/<script[^>]*\blang=["']?ts/.test(context.sourceCode.text);
   return (
+    !context.filename.startsWith(ownFolder) &&
     check.extensions.includes(extension) &&
     !(check.typed && untypedVue) &&
     (!check.files || new RegExp(check.files).test(file)) &&

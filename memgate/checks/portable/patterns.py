@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from .sources import tokens
+from .sources import remembered, tokens
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from ast_grep_py import SgNode
 
 PROGRAMS = ("ast-grep", "ast-grep.exe")
 OPENERS, CLOSERS = ("(", "[", "{"), (")", "]", "}")
@@ -40,13 +42,17 @@ def could_match(check: dict[str, Any], text: str) -> bool:
     return all(word in text for word in own.translate(PUNCTUATION).split() if "$" not in word)
 
 
-def by_library(check: dict[str, Any], grammar: str, text: str) -> list[int]:
+def syntax_tree(grammar: str, text: str) -> SgNode:
     from ast_grep_py import SgRoot
 
+    # Go's last statement needs its newline, and ast-grep cannot take a lone surrogate.
+    return SgRoot(text.encode(errors="replace").decode() + "\n", grammar).root()
+
+
+def by_library(check: dict[str, Any], grammar: str, text: str) -> list[int]:
     if not could_match(check, text):
         return []
-    # Go's last statement needs its newline, and ast-grep cannot take a lone surrogate.
-    root = SgRoot(text.encode(errors="replace").decode() + "\n", grammar).root()
+    root = remembered(syntax_tree, grammar, text)
     body: Any = ast_grep_body(check)
     try:
         return [node.range().start.index for node in root.find_all(body)]

@@ -2,6 +2,15 @@
 
 from __future__ import annotations
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, TypeVar
+
+    T = TypeVar("T")
+
+_RECENT: dict[object, Any] = {}
+
 GRAMMARS = {
     "python": "py pyi",
     "javascript": "js jsx mjs cjs",
@@ -27,7 +36,9 @@ _VUE_ATTRIBUTE = r"""([^\s="']+)(?:\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+)))?""
 # An unclosed string or comment runs to its natural end, so that nothing is scanned twice.
 _QUOTED = r""""(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])*'?"""
 _C_COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
-_JS_REGEX = r"(?<=[=(,:!&|?])[ ]?/(?![/*>])(?:\\.|\[[^\]\n]{0,80}\]|[^/\\\n\[]){1,200}/"
+_JS_REGEX = r"/(?!>)(?:\\.|\[(?:\\.|[^\]\\\n]){0,200}\]|[^/\\\n\[]){1,400}/"
+_BEFORE_JS_REGEX = ("=", "(", "[", "{", ",", ";", ":", "!", "?", "&&", "||", "??", "=>", "return")
+_JS_TEMPLATE = r".(?:\\.|\$(?!\{)|[^`\\$])*(?:`|\$\{)?"
 _TEXT_BLOCK = r"""(?P<end>"{3}|'{3})(?:\\.|[^\\])*?(?:(?P=end)|\\?\Z)"""
 _HEREDOC = r"""<<[~-]?['"]?(?P<end>[A-Z_]+)\b.*?(?:^[ \t]*(?P=end)$|\Z)"""
 _LEXICON = {
@@ -36,7 +47,7 @@ _LEXICON = {
     "rust": (_C_COMMENT, r"""r(?P<end>#*)".*?(?:"(?P=end)|\Z)|"(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])'"""),
     "java": (_C_COMMENT, f"{_TEXT_BLOCK}|{_QUOTED}"),
     "go": (_C_COMMENT, rf"`[^`]*`?|{_QUOTED}"),
-    "javascript": (_C_COMMENT, rf"`(?:\\.|[^`\\])*`?|{_QUOTED}|{_JS_REGEX}"),
+    "javascript": (_C_COMMENT, _QUOTED),
 }
 _OPERATORS = r"\?\.(?!\d)|::|\.\.\.|[=!]==?|[<>+*/-]=|=>|->|&&|\|\||\?\?"
 
@@ -90,10 +101,44 @@ def _directive_code(name: str, value: str) -> str:
     return f"({value})"
 
 
+def remembered(make: Callable[[str, str], T], grammar: str, text: str) -> T:
+    """Many rules read one file in turn, so the last few results are kept. `functools` is slow to import."""
+    key = (make, grammar, text)
+    result: T | None = _RECENT.get(key)
+    if result is None:
+        if len(_RECENT) > 8:
+            _RECENT.clear()
+        result = _RECENT[key] = make(grammar, text)
+    return result
+
+
 def tokens(grammar: str, text: str) -> list[tuple[str, int]]:
     """Words, operators and whole string literals with their offsets. Comments are left out."""
+    return remembered(_scan, grammar, text)
+
+
+def _scan(grammar: str, text: str) -> list[tuple[str, int]]:
     import re
 
     comment, string = _LEXICON.get(grammar, _LEXICON["javascript"])
     scanner = re.compile(rf"(?P<comment>{comment})|{string}|[\w$]+|{_OPERATORS}|\S", re.DOTALL | re.MULTILINE)
-    return [(token[0], token.start()) for token in scanner.finditer(text) if not token["comment"]]
+    if grammar in _LEXICON and grammar != "javascript":
+        return [(token[0], token.start()) for token in scanner.finditer(text) if not token["comment"]]
+    # In JavaScript, what `/` and `}` begin depends on what came before.
+    regex, template = re.compile(_JS_REGEX), re.compile(_JS_TEMPLATE, re.DOTALL)
+    found: list[tuple[str, int]] = []
+    open_braces: list[bool] = []  # true for the `${` of a template
+    at = 0
+    while token := scanner.search(text, at):
+        if token["comment"]:
+            at = token.end()
+            continue
+        if token[0] == "`" or (token[0] == "}" and open_braces and open_braces.pop()):
+            token = template.match(text, token.start()) or token
+        elif token[0][0] == "/" and (not found or found[-1][0] in _BEFORE_JS_REGEX):
+            token = regex.match(text, token.start()) or token
+        if token[0] == "{" or token[0].endswith("${"):
+            open_braces.append(token[0] != "{")
+        found.append((token[0], token.start()))
+        at = token.end()
+    return found
