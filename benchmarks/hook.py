@@ -86,17 +86,19 @@ def main() -> None:
             (root / ".memgate" / path).parent.mkdir(parents=True, exist_ok=True)
             (root / ".memgate" / path).write_bytes(content)
         hook = [PYTHON, *shlex.split(LAUNCHER)[1:], str(root / ".memgate/hook.py"), "claude-code"]
-        commands = [hook, [PYTHON, "-c", "pass"], [PYTHON, "-I", "-S", "-c", "pass"]]
+        direct = [PYTHON, "-I", "-S", *hook[-2:]]
+        commands = [hook, direct, [PYTHON, "-c", "pass"], [PYTHON, "-I", "-S", "-c", "pass"]]
         print(f"{options.rules} rules, median of {options.runs} runs; target: {TARGET:g}× an empty start\n")
-        print("| Event | Hook | `python -c pass` | `python -I -S -c pass` |\n|---|---|---|---|")
+        print("| Event | Hook | With no bytecode | `python -c pass` | `python -I -S -c pass` |")
+        print("|---|---|---|---|---|")
         for name, (tool, arguments, refused) in events().items():
             stdin = json.dumps({"cwd": folder, "tool_name": tool, "tool_input": arguments}).encode()
             done = subprocess.run(hook, input=stdin, cwd=root, capture_output=True, check=True)
             if done.stderr or (b'"deny"' in done.stdout) != refused:
                 sys.exit(f"The hook got `{name}` wrong: {done.stdout!r} {done.stderr!r}")
-            own, *empty = medians(commands, stdin, root, options.runs)
+            own, uncached, *empty = medians(commands, stdin, root, options.runs)
             ratios = " | ".join(f"{each:.1f} ms, {own / each:.1f}×" for each in empty)
-            print(f"| {name} | {own:.1f} ms | {ratios} |")
+            print(f"| {name} | {own:.1f} ms | {uncached:.1f} ms | {ratios} |")
 
 
 if __name__ == "__main__":

@@ -29,9 +29,14 @@ def _action(kind: str, sample: Sample) -> Action:
     return action
 
 
-def fires(check: Check, command: str = "", paths: Sequence[str] = (), written: str = "") -> bool:
-    """Whether the hook would fire on a call that runs `command`, or puts `written` into `paths`."""
-    action = Action(command)
+def fires(
+    check: Check, command: str = "", paths: Sequence[str] = (), written: str = "", root: str = ""
+) -> bool:
+    """Whether the hook would fire on a call that runs `command`, or puts `written` into `paths`.
+
+    `root` is where the agent had the repository, so that absolute paths in the command can be judged.
+    """
+    action = Action(command, root=root)
     action.changed += paths
     if written:
         action.edits += [(path, "", written) for path in paths] or [(None, "", written)]

@@ -78,7 +78,7 @@ def test_a_lesson_reaches_no_job_and_no_command():
     files = export(LESSONS)
     assert {path for path, content in files.items() if b"secrets.X" in content} == {
         *("README.md", "rules.json", "eslint.mjs", "ruff.toml", "semgrep.yml"),
-        *("ast-grep/rules/no-requests.yml", "ast-grep/rules/no-console-log.yml"),
+        *(path for path in files if path.startswith(("ast-grep/rules/no-requests", "ast-grep/rules/no-con"))),
     }
 
 
@@ -93,7 +93,7 @@ def test_a_revoked_rule_leaves_no_trace_and_the_teams_files_stay(checkout, serve
 
     server.rules = [each for each in LESSONS if each.name != "no-requests"]
     stale = memgate("rules", "export", "--check")
-    assert stale.exit_code == 1 and "left over: ast-grep/rules/no-requests.yml" in stale.stdout
+    assert stale.exit_code == 1 and "left over: ast-grep/rules/no-requests.1.python.yml" in stale.stdout
     assert contents(folder) == export(LESSONS) | own
     memgate("rules", "export")
     assert contents(folder) == export(server.rules) | own

@@ -127,7 +127,7 @@ def test_ast_grep_rule_tests_pass_and_can_fail(checkout):
     command = "ast-grep test -c .memgate/sgconfig.yml --skip-snapshot-tests"
     done = checkout.run(command)
     assert done.returncode == 0, done.stdout + done.stderr
-    file = checkout.root / ".memgate/ast-grep/rules/no-console-log.yml"
+    file = checkout.root / ".memgate/ast-grep/rules/no-console-log.1.javascript.yml"
     file.write_text(file.read_text().replace("console.log($$$)", "console.info($$$)"))
     assert checkout.run(command).returncode != 0
 

@@ -82,6 +82,7 @@ def test_recorded_calls_are_judged_by_what_they_change():
         assert fires(frozen, command=line), line
     for line in ("cat sdk/a > b", "cp sdk/a b", "sed -n 1p sdk/a", "rm /tmp/sdk/a", "ls sdk 2>&1"):
         assert not fires(frozen, command=line), line
+    assert fires(frozen, command="cd /srv/app && git add sdk/a", root="/srv/app")
     assert fires(banned, paths=["a.py"], written="import requests")
     assert fires(banned, command="cat > a.py <<'EOF'\nimport requests\nEOF")
     assert not fires(banned, paths=["a.md"], written="import requests")

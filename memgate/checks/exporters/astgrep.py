@@ -141,10 +141,11 @@ def translate(rule: Rule) -> list[tuple[Body, Body]]:
 
 def files(rules: list[tuple[Rule, list[tuple[Body, Body]]]], folder: str) -> Files:
     written = {"ast-grep/rules/.gitkeep": "", "ast-grep/tests/.gitkeep": ""}
-    for rule, translated in rules:
-        written[f"ast-grep/rules/{rule.name}.yml"] = as_yaml(*(document for document, _ in translated))
-        if tests := [test for _, test in translated if test["valid"] or test["invalid"]]:
-            written[f"ast-grep/tests/{rule.name}.yml"] = as_yaml(*tests)
+    for document, test in (pair for _, translated in rules for pair in translated):
+        name = document["id"].removeprefix("memgate.")
+        written[f"ast-grep/rules/{name}.yml"] = as_yaml(document)
+        if test["valid"] or test["invalid"]:
+            written[f"ast-grep/tests/{name}.yml"] = as_yaml(test)
     config = {
         "ruleDirs": ["ast-grep/rules"],
         "testConfigs": [{"testDir": "ast-grep/tests"}],

@@ -120,6 +120,6 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_str)
 
 
-def as_yaml(*documents: Any, usage: str = "") -> str:
-    body = yaml.dump_all(documents, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=10_000)
+def as_yaml(document: Any, usage: str = "") -> str:
+    body = yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=10_000)
     return "".join(f"# {line}\n" for line in [GENERATED, *usage.splitlines()]) + body

@@ -99,8 +99,7 @@ def files(rules: list[tuple[Rule, list[dict[str, Any]]]], folder: str) -> Files:
     }
     scripts = package_files(__package__)
     head = f"// {GENERATED}\n"
-    root = "../" * len(folder.split("/"))
-    constants = f'const ROOT = "{root}";\nconst RULES = {json.dumps(data, indent=2)};\n\n'
+    constants = f'const FOLDER = "{folder}";\nconst RULES = {json.dumps(data, indent=2)};\n\n'
     return {
         "eslint.mjs": head + constants + (scripts / "eslint_plugin.mjs").read_text("utf-8"),
         "eslint.config.mjs": head + (scripts / "eslint_standalone.mjs").read_text("utf-8"),

@@ -3,8 +3,7 @@
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 
-const root = fileURLToPath(new URL(ROOT, import.meta.url));
-const ownFolder = fileURLToPath(new URL("./", import.meta.url));
+const root = fileURLToPath(new URL("../".repeat(FOLDER.split("/").length), import.meta.url));
 
 function applies(check, context) {
   const base = context.filename.startsWith(root) ? root : context.cwd;
@@ -12,7 +11,6 @@ function applies(check, context) {
   const extension = file.split(".").pop();
   const untypedVue = extension === "vue" && !/<script[^>]*\blang=["']?ts/.test(context.sourceCode.text);
   return (
-    !context.filename.startsWith(ownFolder) &&
     check.extensions.includes(extension) &&
     !(check.typed && untypedVue) &&
     (!check.files || new RegExp(check.files).test(file)) &&
@@ -66,6 +64,7 @@ function createRule({ message, checks }) {
 const names = Object.keys(RULES);
 
 export default [
+  { ignores: [`${FOLDER}/`] },
   {
     name: "memgate",
     plugins: { memgate: { rules: Object.fromEntries(names.map((name) => [name, createRule(RULES[name])])) } },

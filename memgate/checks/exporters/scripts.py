@@ -32,7 +32,6 @@ def script(name: str) -> str:
     bodies: dict[str, str] = {}
     _join(name, bodies)
     head = [
-        "#!/usr/bin/env python3",
         f"# {GENERATED}",
         "# mypy: ignore-errors\n# ruff: noqa\n# fmt: off",
         bodies[name].partition("\n")[0],

@@ -219,11 +219,11 @@ def command_matches(check: dict[str, Any], call: Invocation) -> bool:
 
 
 def changed_by(call: Invocation) -> list[str]:
-    """Paths that a command plainly writes, moves or removes."""
+    """Paths that a command plainly writes, stages, moves or removes."""
     name, operands = call.program, call.operands
-    if name == "git" and operands[:1] in (["rm"], ["mv"]):
+    if name == "git" and operands[:1] in (["rm"], ["mv"], ["add"]):
         name, operands = operands[0], operands[1:]
-    if name in ("rm", "rmdir", "unlink", "mv", "touch", "tee", "truncate"):
+    if name in ("add", "rm", "rmdir", "unlink", "mv", "touch", "tee", "truncate"):
         paths = operands
     elif name in ("cp", "ln", "rsync"):
         paths = operands[-1:]

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
 PROGRAMS = ("ast-grep", "ast-grep.exe")
+MAX_VARIABLE_TOKENS = 200
 OPENERS, CLOSERS = ("(", "[", "{"), (")", "]", "}")
 PUNCTUATION = {ord(char): " " for char in "!\"#%&'()*+,-./:;<=>?@[\\]^`{|}~"}
 NOT_A_USE = (".", "?.", "::", "def", "class", "function", "fn", "func", "new")
@@ -96,19 +97,29 @@ def is_plain(check: dict[str, Any], grammar: str) -> bool:
     )
 
 
-def _ends(words: list[str], start: int, many: bool) -> list[int]:
+def _group_ends(words: list[str]) -> dict[int, int]:
+    """For each opening bracket that is closed, where."""
+    closed, opened = {}, []
+    for at, word in enumerate(words):
+        if word in OPENERS:
+            opened.append(at)
+        elif word in CLOSERS and opened:
+            closed[opened.pop()] = at
+    return closed
+
+
+def _ends(words: list[str], groups: dict[int, int], at: int, many: bool) -> list[int]:
     """Where a variable that starts here could end: after balanced tokens, inside one argument."""
-    ends, depth = [start] * many, 0
-    for at in range(start, len(words)):
-        depth += (words[at] in OPENERS) - (words[at] in CLOSERS)
-        if depth < 0 or (depth == 0 and (words[at] == ";" or (words[at] == "," and not many))):
-            break
-        if depth == 0:
-            ends.append(at + 1)
+    ends, stops = [at] * many, (*OPENERS, *CLOSERS, ";", "" if many else ",")
+    while at < len(words) and len(ends) < MAX_VARIABLE_TOKENS and (at in groups or words[at] not in stops):
+        at = groups.get(at, at) + 1
+        ends.append(at)
     return ends
 
 
-def _run_ends(wanted: list[str], words: list[str], start: int, where: dict[str, str]) -> set[int]:
+def _run_ends(
+    wanted: list[str], words: list[str], groups: dict[int, int], start: int, where: dict[str, str]
+) -> set[int]:
     import re
 
     reached = {start}
@@ -121,7 +132,7 @@ def _run_ends(wanted: list[str], words: list[str], start: int, where: dict[str, 
             regex = where.get(word[1:]) or where.get(word) or any_token
             reached = {at + 1 for at in inside if re.search(regex, words[at])}
         else:
-            reached = {end for at in inside for end in _ends(words, at, word.startswith("$$$"))}
+            reached = {end for at in inside for end in _ends(words, groups, at, word.startswith("$$$"))}
         if not reached:
             break
     return reached
@@ -131,13 +142,14 @@ def by_tokens(check: dict[str, Any], grammar: str, text: str) -> list[int]:
     if not is_plain(check, grammar):
         raise NeedsAstGrep
     wanted = [word for word, _ in tokens(grammar, check["pattern"].strip().rstrip(";"))]
-    found = tokens(grammar, text)
+    every = [*tokens(grammar, text), ("", len(text))]
+    found = [each for at, each in enumerate(every[:-1]) if each[0] != "," or every[at + 1][0] not in CLOSERS]
     words = [word for word, _ in found]
-    offsets = []
+    groups, offsets = _group_ends(words), []
     for at, (word, offset) in enumerate(found):
         if not is_metavariable(wanted[0]) and (word != wanted[0] or (at and words[at - 1] in NOT_A_USE)):
             continue
-        ends = _run_ends(wanted, words, at, check.get("where", {}))
+        ends = _run_ends(wanted, words, groups, at, check.get("where", {}))
         could_define = wanted[1:2] == ["("] and grammar not in ("go", "rust", "ruby")
         if any(not (could_define and words[end : end + 1] == ["{"]) for end in ends):
             offsets.append(offset)
