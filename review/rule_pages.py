@@ -2,11 +2,12 @@
 
 from django.contrib import messages
 from django.http import HttpResponse
+from django.shortcuts import redirect
 from django.urls import path
 from django.views.decorators.http import require_POST
 
 from memgate.core.models import Role
-from memgate.core.pages import PageRequest, go_to, page
+from memgate.core.pages import PageRequest, page
 from review import rule_withdrawal
 
 
@@ -17,7 +18,7 @@ def revoke(request: PageRequest, name: str) -> HttpResponse:
     messages.success(
         request, "Revoked. Run `memgate rules export` and commit, to take it out of the repository."
     )
-    return go_to(request, "rules:detail", name=name)
+    return redirect("rules:detail", request.actor.project.slug, name)
 
 
 urlpatterns = [path("rules/<slug:name>/revoke", revoke, name="revoke-rule")]

@@ -13,7 +13,7 @@ from memgate.checks import exporters, schema
 from memgate.core.access import Actor
 from memgate.memory.models import Evidence, Memory
 from memgate.rules.describe import STAGE_MEANINGS, describe
-from memgate.rules.models import Rule, RuleDraft
+from memgate.rules.models import Findings, Rule, RuleDraft, RuleRevision
 from memgate.trajectories.models import Step
 
 CHART_DAYS = 30
@@ -60,8 +60,13 @@ def of_draft(actor: Actor, draft: RuleDraft) -> dict[str, Any]:
     base = rule.revisions.filter(number=proposal.base_revision or 0).exclude(content={}).first()
     memory = readable_memory(actor, draft.memory_id)
     evidence = Evidence.objects.visible_to(actor, memory).select_related("step__trajectory") if memory else []
+    shown = published.parsed() if published else draft.parsed()
     return {
-        **of_content(published.parsed() if published else draft.parsed()),
+        **of_content(shown),
+        "tools_by_stage": {
+            stage: exporters.enforcement(shown.model_copy(update={"stage": stage}))
+            for stage in schema.stages_for(shown.check)
+        },
         **of_backtest(actor, draft.backtest),
         **_reported(rule),
         "rule": rule,
@@ -69,16 +74,16 @@ def of_draft(actor: Actor, draft: RuleDraft) -> dict[str, Any]:
         "evidence": evidence,
         "base_text": as_text(dict(sorted(base.content.items()))) if base else "",
         "proposed_text": as_text(dict(sorted(proposal.content.items()))),
-        "findings": rule.findings.filter(revision=0, reported_at__gte=proposal.created_at).first()
-        or (
-            _same_check(base, proposal.content)
-            and rule.findings.filter(revision=proposal.base_revision or 0).first()
-        ),
+        "findings": _findings(draft, base),
     }
 
 
-def _same_check(base: Any, content: Mapping[str, Any]) -> bool:
-    return bool(base) and base.content["check"] == content["check"]
+def _findings(draft: RuleDraft, base: RuleRevision | None) -> Findings | None:
+    """A proposal that only changes the stage would find what its base does."""
+    proposal, reported = draft.proposal, draft.rule.findings
+    if base and base.content["check"] == proposal.content["check"]:
+        return reported.filter(revision__in=[0, base.number]).order_by("reported_at").last()
+    return reported.filter(revision=0, reported_at__gte=proposal.created_at).first()
 
 
 def of_rule(actor: Actor, rule: Rule) -> dict[str, Any]:

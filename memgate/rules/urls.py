@@ -8,6 +8,7 @@ urlpatterns = [
     path("rules", views.rule_list, name="list"),
     path("rules/export", views.download, name="export"),
     path("rules/drafts", editor.editor, name="editor"),
+    path("rules/backtest/<str:id>", views.backtest, name="backtest"),
     path("rules/try", editor.proof, name="proof"),
     path("rules/<slug:name>", views.detail, name="detail"),
     path("rules/<slug:name>/false-hits", views.false_hit, name="false-hit"),

@@ -4,17 +4,17 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Count, Exists, OuterRef, Q
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 from pydantic import ValidationError
 
 from memgate.core.models import Proposal, Role
-from memgate.core.pages import PageRequest, go_to, page
+from memgate.core.pages import PageRequest, page
 from memgate.core.rest import validation_error
 from memgate.rules import actions, cards, escalation, reports
 from memgate.rules.api import export_response
-from memgate.rules.models import Installation, Rule
+from memgate.rules.models import Installation, Rule, RuleDraft
 
 _PAGE_ROWS = 50
 _LESSONS_SHOWN = 10
@@ -52,6 +52,16 @@ def detail(request: PageRequest, name: str) -> HttpResponse:
 
 @require_safe
 @page()
+def backtest(request: PageRequest, id: str) -> HttpResponse:
+    """What a card asks for while its backtest is running."""
+    draft = get_object_or_404(RuleDraft, pk=id, proposal__in=Proposal.objects.visible_to(request.actor))
+    if draft.backtest is None:
+        return HttpResponse(status=204)
+    return render(request, "rules/backtest.html", cards.of_backtest(request.actor, draft.backtest))
+
+
+@require_safe
+@page()
 def download(request: PageRequest) -> HttpResponse:
     return export_response(request, request.actor)
 
@@ -66,4 +76,4 @@ def false_hit(request: PageRequest, name: str) -> HttpResponse:
         raise validation_error(error.errors()) from None
     receipt = reports.receive(request.actor, reports.Report(false_hits=[hit], installed=None))
     messages.success(request, "Recorded." + " A step down is in the queue." * bool(receipt.proposals))
-    return go_to(request, "rules:detail", name=name)
+    return redirect("rules:detail", request.actor.project.slug, name)

@@ -50,11 +50,11 @@ def test_a_rule_page_shows_what_was_reported_as_text(agent, reviewer, web, run_j
     detail = text(web.get("/p/shop/rules/no-requests"))
     for expected in ("1 reminded and 1 blocked", "7 findings", "Ruff", "agent has revision 1", "enforced"):
         assert expected in detail
-    step_down = text(web.get(f"/p/shop/proposals/{pending(reviewer)[0]['id']}"))
+    step_down = text(web.get(f"/p/shop/proposals/{pending(reviewer)[0]['id']}", follow=True))
     assert "Changes from revision 1" in step_down
     assert "7 findings" in step_down
     others = ("/p/shop/rules", f"/p/shop/proposals/{proposal['id']}", f"{EDITOR}?rule=no-requests")
-    for shown in (detail, step_down, *(text(web.get(path)) for path in others)):
+    for shown in (detail, step_down, *(text(web.get(path, follow=True)) for path in others)):
         assert MARKUP not in shown
         assert "&lt;img src=x&gt;" in shown
 
