@@ -5,6 +5,7 @@
 For each of three formats, the largest transcript in FOLDER is repeated, with fresh record ids, up to N
 megabytes and to ten times that. Each size runs in a new process: once through the reader alone, and once
 through the whole job (reading, redacting, storing in PostgreSQL, drawing and scoring lessons).
+Figures are medians of three rounds.
 The exit status is 1 if ten times the size takes over twelve times as long, or over twice the memory.
 """
 
@@ -21,6 +22,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from memgate.intake import walk
@@ -29,6 +31,7 @@ from memgate.trajectories.formats import Transcript
 
 LINE_FORMATS = ("claude-code", "codex")
 DOCUMENT_FORMAT = "mini-swe-agent"
+ROUNDS = 3
 RECORD_ID = re.compile(r'("(?:uuid|id|tool_use_id|call_id)": ?")')
 
 
@@ -102,7 +105,8 @@ def compare(sample: walk.Item, megabytes: float, scratch: Path, pool: ProcessPoo
     repeat(sample, 10 * copies, paths[1])
     within = True
     for stage in (reader, job):
-        small, large = (pool.submit(stage, path, sample.path).result() for path in paths)
+        rounds = [[pool.submit(stage, path, sample.path).result() for path in paths] for _ in range(ROUNDS)]
+        small, large = (Cost(*map(median, zip(*costs, strict=True))) for costs in zip(*rounds, strict=True))
         cells = [f"{paths[0].stat().st_size / 1e6:.1f} → {paths[1].stat().st_size / 1e6:.1f}"]
         cells += [f"{small.steps} → {large.steps}"]
         cells += [f"{a:.2f} → {b:.2f} (×{b / a:.2f})" for a, b in zip(small[1:], large[1:], strict=True)]
@@ -114,7 +118,7 @@ def compare(sample: walk.Item, megabytes: float, scratch: Path, pool: ProcessPoo
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--megabytes", type=float, default=3)
+    parser.add_argument("--megabytes", type=float, default=2)
     options = parser.parse_args()
     by_size = sorted(walk.find([options.folder]).items, key=lambda item: item.path.stat().st_size)
     largest = {item.format: item for item in by_size if item.format in (*LINE_FORMATS, DOCUMENT_FORMAT)}

@@ -29,6 +29,7 @@ _FOREIGN_FOLDERS = {
     "vendor",
 }
 _TRANSCRIPT_SUFFIXES = (".json", ".jsonl", ".ndjson", ".traj")
+_INSTALLED_MARK = ".memgate.json"
 _CLAUDE_MEMORY = re.compile(r"(.*/projects/([^/]+))/memory/[^/]+")
 
 
@@ -92,7 +93,10 @@ def _walk(start: Path, top: Path, found: Found) -> None:
     for folder, folders, files in os.walk(start, onerror=refused):
         here = Path(folder)
         if any(name.lower() == "skill.md" for name in files):
-            found.items.append(Item(here, here.resolve().name, SKILL))
+            if _INSTALLED_MARK in files:
+                found.skipped["skill that memgate installed"] += 1
+            else:
+                found.items.append(Item(here, here.resolve().name, SKILL))
             folders.clear()
             continue
         folders[:] = sorted(set(folders) - _FOREIGN_FOLDERS)
@@ -178,7 +182,7 @@ def zip_skill(folder: Path, prepare: Callable[[bytes], bytes] = lambda data: dat
         entries = [Path(here, name) for name in [*folders, *sorted(names)]]
         if link := next((entry for entry in entries if entry.is_symlink()), None):
             raise Invalid(f"{link.relative_to(folder)} is a link, and a skill cannot hold links.")
-        files += [entry for entry in entries if entry.is_file()]
+        files += [entry for entry in entries if entry.is_file() and entry.name != _INSTALLED_MARK]
     if len(files) > limits.SKILL_FILES or sum(file.stat().st_size for file in files) > limits.SKILL_BYTES:
         raise TooLarge(
             f"A skill is at most {limits.SKILL_FILES} files and {limits.SKILL_BYTES // limits.MIB} MiB."

@@ -33,8 +33,9 @@ def save_run(actor: Actor, info: RunInfo, steps: Iterable[Step]) -> Trajectory:
             lock(f"trajectories of {actor.project.pk}")
             trajectory = _known(actor, info, spool) or _create(actor, info)
             before = trajectory.step_count
+            known = set(trajectory.steps.values_list("key", flat=True))
             for chunk in _chunks(spool):
-                _append(trajectory, chunk)
+                _append(trajectory, chunk, known)
             if trajectory.step_count > before:
                 trajectory.key = _key(info)
                 trajectory.title = redact(info.title).text or trajectory.title
@@ -103,8 +104,7 @@ def _create(actor: Actor, info: RunInfo) -> Trajectory:
     )
 
 
-def _append(trajectory: Trajectory, chunk: list[Step]) -> None:
-    known = set(trajectory.steps.filter(key__in=[step.key for step in chunk]).values_list("key", flat=True))
+def _append(trajectory: Trajectory, chunk: list[Step], known: set[str]) -> None:
     rows = []
     for step in chunk:
         if step.key in known:

@@ -130,6 +130,7 @@ def test_images_are_not_sent(tmp_path):
 
 def test_a_dry_run_needs_no_server_and_no_django(shop):
     put(shop / "web/AGENTS.md", f"- Always deploy with the token {SECRET} from CI.")
+    put(shop / ".claude/skills/pulled/SKILL.md", SKILL).with_name(".memgate.json").touch()
     put(shop / "node_modules/x/AGENTS.md", "- Not ours.")
     with zipfile.ZipFile(shop / "logs.zip", "w") as zipped:
         zipped.writestr("a.jsonl", as_text(corrected_to_pnpm().records))

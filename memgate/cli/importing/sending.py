@@ -52,14 +52,14 @@ class _Sender:
         self._sent = 0
 
     def send(self, item: Item) -> Entry:
-        entry = _entry(item)
+        entry, name = _entry(item), item.name.encode(errors="replace").decode()
         with _noting_failure(entry), tempfile.TemporaryFile() as copy:
             _prepare(item, copy, entry)
             if item.kind == walk.SKILL:
-                reply = self._client.request("POST", "/skills/imports", files={"file": ("skill.zip", copy)})
+                reply = self._client.request("POST", "/skills/imports", files={"file": (f"{name}.zip", copy)})
                 entry["result"] = {"format": "skill", "skills": [reply.json()["proposal"]]}
             else:
-                fields = {"name": item.name.encode(errors="replace").decode(), "batch": self.batch}
+                fields = {"name": name, "batch": self.batch}
                 started = self._client.request("POST", "/imports", data=fields, files={"file": copy}).json()
                 self.batch, entry["job"] = started["batch"], started["job"]
                 self._waiting.append(entry)

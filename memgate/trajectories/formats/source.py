@@ -61,7 +61,7 @@ class Source:
                     if scanner.peek() != "[":
                         members[name] = scanner.value()
                         continue
-                    members[name] = kept = []
+                    kept = members[name] = list[Any]()
                     for _, element in scanner.elements():
                         if len(kept) < HEAD_RECORDS:
                             kept.append(element)
