@@ -14,6 +14,7 @@ from memgate.checks.matching import hits
 from memgate.checks.portable.patterns import by_tokens, is_plain
 from memgate.checks.schema import parse_check
 from tests.checks.cases import AWKWARD, CASES, LESSONS, code, command, rule, sample
+from tests.checks.checkout import BIN
 
 WIPE = rule("no-wipe", command("demo-wipe"), "block", ["demo-wipe"], ["ls"], AWKWARD)
 SILENCE = {"claude-code": "", "codex": "", "cursor": '{"permission":"allow"}', "gemini": "{}", "copilot": ""}
@@ -189,6 +190,8 @@ def test_a_pattern_that_needs_ast_grep_uses_it_where_it_is_installed(checkout):
     assert "same@1" in reply("'é'; x == x", PATH=checkout.full_path)
     assert reply("x == y", PATH=checkout.full_path) == reply("x == x") == ""
     assert "no-requests@1" in reply("x == x\nimport requests")
+    (checkout.root.parent / "bin/memgate").symlink_to(BIN / "memgate")  # as pipx installs it
+    assert "same@1" in reply("x == x")
 
 
 def test_tokens_agree_with_ast_grep_on_plain_patterns():

@@ -35,7 +35,7 @@ def _translations(rule: Rule) -> dict[str, Any]:
 def _table(rule: Rule, translations: dict[str, Any]) -> list[Enforcement]:
     data = scripts.rule_data(rule)
     hook = "refuses the call" if data["blocks"] else "adds the lesson"
-    hook += "" if data["tokens_suffice"] else ", where `ast-grep` is on PATH"
+    hook += "" if data["tokens_suffice"] else ", where memgate or ast-grep is on PATH"
     unseen = [UNSEEN[leaf["kind"]] for leaf in leaves(rule.check) if leaf["kind"] in ("command", "reminder")]
     why_not = unseen[0] if unseen else "" if rule.stage == "lint" else f"it only warns at `{rule.stage}`"
     return [

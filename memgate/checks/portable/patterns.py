@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from .sources import remembered, tokens
 
 TYPE_CHECKING = False
@@ -40,6 +42,8 @@ def is_metavariable(word: str) -> bool:
 def could_match(check: dict[str, Any], text: str) -> bool:
     """A cheap test that spares most texts from being parsed: the check's own words must occur."""
     own = check.get("pattern") or check.get("module", "")
+    if "?." in own and "?." not in text:
+        return False
     return all(word in text for word in own.translate(PUNCTUATION).split() if "$" not in word)
 
 
@@ -61,17 +65,24 @@ def by_library(check: dict[str, Any], grammar: str, text: str) -> list[int]:
         return []
 
 
-def by_program(check: dict[str, Any], grammar: str, text: str) -> list[int]:
-    import os
+def _ast_grep_program() -> str:
+    """On PATH, or in memgate's own environment, whose other programs pipx and uv keep off PATH."""
+    folders = os.get_exec_path()
+    own = [os.path.dirname(os.path.realpath(f"{each}/memgate")) for each in folders]
+    for program in (f"{folder}/{name}" for folder in folders + own for name in PROGRAMS):
+        if os.path.isabs(program) and os.access(program, os.X_OK):
+            return program
+    raise NeedsAstGrep
 
-    if not any(os.access(f"{folder}/{name}", os.X_OK) for folder in os.get_exec_path() for name in PROGRAMS):
-        raise NeedsAstGrep
+
+def by_program(check: dict[str, Any], grammar: str, text: str) -> list[int]:
+    program = _ast_grep_program()
     import json
     import subprocess
 
     rule = json.dumps({"id": "memgate", "language": grammar, **ast_grep_body(check)}, ensure_ascii=False)
     source = text.encode(errors="replace") + b"\n"
-    command = ["ast-grep", "scan", "--inline-rules", rule, "--stdin", "--json=compact"]
+    command = [program, "scan", "--inline-rules", rule, "--stdin", "--json=compact"]
     try:
         found = json.loads(
             subprocess.run(command, input=source, capture_output=True, timeout=5).stdout or "[]"
@@ -163,7 +174,11 @@ class BestEngine:
         self.tokens_suffice = tokens_suffice
 
     def __call__(self, check: dict[str, Any], grammar: str, text: str) -> list[int]:
-        for engine in (by_library, by_program):
+        if not could_match(check, text):
+            return []
+        # A template has too many expressions to start a program for each.
+        many_pieces = check["language"] == "vue" and self.tokens_suffice
+        for engine in (by_library,) if many_pieces else (by_library, by_program):
             try:
                 return engine(check, grammar, text)
             except (ImportError, NeedsAstGrep):
