@@ -19,7 +19,7 @@ def served_from(source_id: str) -> QuerySet[Revision]:
 
 def withhold(actor: Actor, source_id: str, reason: str) -> None:
     """`source_id` is a trajectory's, a memory's or a nomination's. Call inside `changing`."""
-    flag = Flag(SOURCE_WITHDRAWN, f"It is built on {source_id}, which has been withdrawn. {reason}")
+    flag = Flag(SOURCE_WITHDRAWN, f"Its source {source_id} has been withdrawn: {reason}")
     drafts = Proposal.objects.filter(skill_draft__sources__contains=[source_id])
     for proposal in drafts.exclude(status=Proposal.Status.APPROVED):
         if as_stored(flag) not in proposal.flags:

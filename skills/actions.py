@@ -19,7 +19,7 @@ from skills.format.draft import SkillDraft
 from skills.format.merging import CONFLICT_START
 from skills.format.risks import BLOCKING, redacted, risks
 from skills.matching import failure_summary, trigger_tests
-from skills.models import Draft, DraftFile, Revision, Scope, Skill
+from skills.models import Draft, DraftFile, Revision, RevokedSource, Scope, Skill
 
 Status = Proposal.Status
 
@@ -75,11 +75,15 @@ def propose_skill(
         skill, _ = Skill.objects.get_or_create(project=actor.project, name=draft.name)
         if skill.latest != latest:
             raise Conflict(f"{skill.name} has just been published again. Submit this once more.")
-        if repeat := _repeat(actor, skill, content, base_revision, source_ids, reopen):
+        inherited = set(latest.draft.sources) if latest else set()
+        revoked = {source.pk for source in RevokedSource.objects.filter(pk__in=source_ids | inherited)}
+        if repeat := _repeat(actor, skill, content, base_revision, source_ids - revoked, reopen):
             return repeat
         _check_base(skill, base_revision)
-        if latest:
-            source_ids.update(latest.draft.sources)
+        if revoked and SOURCE_WITHDRAWN not in (flag.code for flag in found):
+            found.append(
+                Flag(SOURCE_WITHDRAWN, f"It is built on revoked runs: {', '.join(sorted(revoked))}.")
+            )
         stored = enqueue_draft(
             actor,
             skill,
@@ -87,7 +91,7 @@ def propose_skill(
             content,
             why=why or (f"An edit of revision {base_revision}." if base_revision else "A new skill."),
             flags=[*found, *_history(actor, skill, content)],
-            sources=source_ids,
+            sources=(source_ids | inherited) - revoked,
             evidence=redact_json(list(evidence)),
             tests=tests,
             batch=batch,

@@ -34,7 +34,12 @@ def evidence_of(draft: Draft) -> list[dict[str, Any]]:
 
 
 def sources_of(actor: Actor, draft: Draft) -> QuerySet[Trajectory]:
-    return Trajectory.objects.visible_to(actor).filter(pk__in=draft.sources).order_by("pk")
+    return (
+        Trajectory.objects.visible_to(actor)
+        .filter(pk__in=draft.sources)
+        .select_related("revocation")
+        .order_by("pk")
+    )
 
 
 def holders(actor: Actor, skill: Skill) -> QuerySet[Holding]:

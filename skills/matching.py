@@ -37,14 +37,25 @@ def try_task(actor: Actor, boundary: Boundary | None, task: str, paths: Sequence
 def trigger_tests(actor: Actor, draft: SkillDraft, visibility: str) -> list[dict[str, Any]]:
     # The results are shown with the draft, so they may name only skills that all its readers can see.
     reader = actor if visibility == Visibility.PRIVATE else Actor.system(actor.project)
-    published = [revision.boundary for revision in _published(reader)]
+    revisions = {revision.name: revision for revision in _published(reader)}
+    published = [revision.boundary for revision in revisions.values()]
     boundary = Boundary(draft.name, draft.description, draft.triggers)
     tests = _with_any_embedder(lambda embedder: run_trigger_tests(boundary, published, embedder))
-    return [asdict(test) for test in tests]
+    accepted = _accepted_failures(revisions.get(draft.name), boundary)
+    return [
+        asdict(test) | {"accepted": not test.passed and (test.kind, test.task) in accepted} for test in tests
+    ]
+
+
+def _accepted_failures(latest: Revision | None, boundary: Boundary) -> set[tuple[str, str]]:
+    """A reviewer has overridden these for this very boundary, so an edit of the body need not ask again."""
+    if not latest or latest.boundary != boundary:
+        return set()
+    return {(test["kind"], test["task"]) for test in latest.draft.trigger_tests if not test["passed"]}
 
 
 def failure_summary(tests: Sequence[dict[str, Any]]) -> str:
-    failed = [test for test in tests if not test["passed"]]
+    failed = [test for test in tests if not test["passed"] and not test["accepted"]]
     if not failed:
         return ""
     verbs = {"should": "misses", "should_not": "fires on", "collision": "collides with another skill on"}

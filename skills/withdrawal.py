@@ -16,7 +16,7 @@ from skills.snapshots import current_snapshot
 def revoke(actor: Actor, name: str, number: int | None, reason: str) -> list[int]:
     """Revoke one revision, or with no number every one. Gives the numbers that this call revoked."""
     actor.require(Role.REVIEWER)
-    reason = _checked(reason)
+    reason = checked_reason(reason)
     with changing(actor.project):
         skill = own_skill(actor, name)
         if number is None:
@@ -40,7 +40,7 @@ def record_revocations(actor: Actor, revisions: Iterable[Revision], reason: str)
 
 def deprecate(actor: Actor, name: str, reason: str) -> None:
     """Stop listing and matching a skill. Pins keep working."""
-    _set_deprecation(actor, name, _checked(reason), "skill.deprecated")
+    _set_deprecation(actor, name, checked_reason(reason), "skill.deprecated")
 
 
 def reinstate(actor: Actor, name: str) -> None:
@@ -58,7 +58,7 @@ def _set_deprecation(actor: Actor, name: str, reason: str, event: str) -> None:
         audit.record(actor, event, skill.pk)
 
 
-def _checked(reason: str) -> str:
+def checked_reason(reason: str) -> str:
     if not reason.strip():
-        raise Invalid("Give a reason. Everyone who holds the skill will see it.")
+        raise Invalid("Give a reason.")
     return redact(reason.strip()).text

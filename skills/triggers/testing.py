@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from memgate.text.embed import Embedder
-from skills.triggers.routing import FIRES_AT, Boundary, Router
+from skills.triggers.routing import FIRES_AT, Boundary, Match, Router
 
 # With its own example left out, a boundary is weaker than it will be once published.
 # A score just on the wrong side is therefore shown as borderline, and does not block.
@@ -32,7 +32,7 @@ def run_trigger_tests(
     rivals = [other for other in others if _can_meet(boundary, other)]
     return [
         *(_should(router, boundary, rivals, task) for task in boundary.triggers.should),
-        *(_should_not(router, boundary, task) for task in boundary.triggers.should_not),
+        *(_should_not(router, boundary, rivals, task) for task in boundary.triggers.should_not),
         *(test for rival in rivals for test in _taken_from(router, boundary, rival)),
     ]
 
@@ -61,8 +61,7 @@ def _any_spacing(words: list[str]) -> str:
 
 def _should(router: Router, boundary: Boundary, rivals: list[Boundary], task: str) -> TriggerTest:
     own = router.score_example(without(boundary, task), task)
-    best = max((router.score_example(rival, task) for rival in rivals), key=lambda m: m.score, default=None)
-    if best and best.fires and best.score > own.score:
+    if best := _winner(router, rivals, task, own):
         return TriggerTest("collision", task, False, own.score, f"Goes to {best.name} ({best.score:.2f}).")
     if own.fires:
         return TriggerTest("should", task, True, own.score, "Triggers.")
@@ -71,13 +70,19 @@ def _should(router: Router, boundary: Boundary, rivals: list[Boundary], task: st
     return TriggerTest("should", task, False, own.score, f"Does not trigger. {own.why}")
 
 
-def _should_not(router: Router, boundary: Boundary, task: str) -> TriggerTest:
+def _should_not(router: Router, boundary: Boundary, rivals: list[Boundary], task: str) -> TriggerTest:
     own = router.score_example(without(boundary, task), task)
     if not own.fires:
         return TriggerTest("should_not", task, True, own.score, "Stays silent.")
-    if own.score <= HIGHEST_BORDERLINE:
+    if own.score <= HIGHEST_BORDERLINE or _winner(router, rivals, task, own):
         return TriggerTest("should_not", task, True, own.score, "Tasks like it may trigger.", borderline=True)
     return TriggerTest("should_not", task, False, own.score, f"Triggers, and should not. {own.why}")
+
+
+def _winner(router: Router, rivals: list[Boundary], task: str, own: Match) -> Match | None:
+    """The published skill that would get the task instead."""
+    best = max((router.score_example(rival, task) for rival in rivals), key=lambda m: m.score, default=None)
+    return best if best and best.fires and best.score > own.score else None
 
 
 def _taken_from(router: Router, boundary: Boundary, rival: Boundary) -> Iterator[TriggerTest]:

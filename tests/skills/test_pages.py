@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 
 from memgate.core.models import Membership, Proposal
 from memgate.trajectories.models import Trajectory
+from skills.actions import propose_skill
+from skills.format.draft import SkillDraft
 from tests.skills.helpers import proposed, publish, revoke
 from tests.support.browser import scrolls_sideways, serious_violations
 from tests.support.callers import body, signed_in
@@ -51,7 +53,9 @@ def test_a_reviewer_writes_edits_tries_and_revokes_a_skill(reviewer_page, live_s
     expect(page.locator(".diff del")).to_have_text("Tag")
     expect(page.locator(".diff ins")).to_have_text("Sign")
     approve()
-    assert body(agent.get("/skills/cut-release/revisions/2"))["body"] == "## Steps\n\nSign the **commit** first."
+    assert (
+        body(agent.get("/skills/cut-release/revisions/2"))["body"] == "## Steps\n\nSign the **commit** first."
+    )
 
     page.goto(f"{live_server.url}{SKILL}")
     page.locator("summary", has_text="Revoke").click()
@@ -82,11 +86,17 @@ def test_a_skills_text_stays_text_on_every_page(web, reviewer):
 
 
 def test_any_two_revisions_compare_across_files(web, reviewer):
-    publish(reviewer, files=[{"path": "a.md", "content": "keep the old word"}, {"path": "gone.md", "content": "x"}])
+    publish(
+        reviewer,
+        files=[{"path": "a.md", "content": "keep the old word"}, {"path": "gone.md", "content": "x"}],
+    )
     publish(reviewer, body="Between", base_revision=1)
     publish(reviewer, base_revision=2, files=[{"path": "a.md", "content": "keep the new word"}])
     response = web.get(f"{SKILL}/compare?old=1&new=3")
-    assert [(c.label, c.note) for c in response.context["changes"]] == [("a.md", "changed"), ("gone.md", "removed")]
+    assert [(c.label, c.note) for c in response.context["changes"]] == [
+        ("a.md", "changed"),
+        ("gone.md", "removed"),
+    ]
     assert "<ins>new</ins>" in response.text
 
 
@@ -114,7 +124,10 @@ def test_an_edit_overtaken_while_typing_comes_back_merged(web, reviewer):
     publish(reviewer, body="Sign\nBuild\nUpload", base_revision=1)
     response = web.post(f"{EDITOR}?skill=cut-release", form(body="Tag\nBuild\nShip"))
     assert response.status_code == 409
-    assert (response.context["draft"].body, response.context["start"].base_revision) == ("Sign\nBuild\nShip", 2)
+    assert (response.context["draft"].body, response.context["start"].base_revision) == (
+        "Sign\nBuild\nShip",
+        2,
+    )
 
 
 def test_a_clashing_edit_is_settled_in_the_editor(web, agent, reviewer):
@@ -154,6 +167,18 @@ def test_only_a_reviewer_of_the_project_changes_a_skill(web, reviewer, outsider,
     assert web.post(f"{SKILL}/change", fields).status_code == 403
     roles.update(role="reviewer")
     assert web.post(f"{SKILL}/change", fields, follow=True).status_code == 200
+
+
+def test_a_source_is_revoked_from_the_skills_page(web, project, agent, reviewer):
+    run = Trajectory.objects.create(project=project, key="run", title="Friday's release")
+    evidence = [{"summary": "Tag it (1 of 1)", "trajectory": run.pk, "step": 4}]
+    draft = SkillDraft("cut-release", "Publish.", "Tag it.")
+    proposal = propose_skill(agent.actor, draft, sources=[run], evidence=evidence).proposal
+    assert f"{run.pk}?step=4" in web.get(f"/p/shop/proposals/{proposal.pk}", follow=True).text
+    reviewer.approve({"id": proposal.pk, "digest": proposal.digest})
+    assert "Revoke the run" in web.get(SKILL).text
+    queue = web.post("/p/shop/skill-sources/revoke", {"trajectory": run.pk, "reason": "Staged"}, follow=True)
+    assert "Revision 1 is withheld" in queue.text
 
 
 def test_only_an_admin_opens_a_feed_and_sees_its_address_once(web, reviewer):

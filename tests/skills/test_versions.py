@@ -8,9 +8,8 @@ from django.db import DatabaseError, connection, transaction
 
 from memgate.core.actions import add_project
 from memgate.core.models import Membership
-from memgate.core.transactions import changing
 from memgate.trajectories.models import Trajectory
-from review.withdrawal import built_on, withhold_derived
+from review.withdrawal import built_on
 from skills.actions import propose_skill
 from skills.format.draft import SkillDraft
 from skills.models import DraftFile, Revision, Revocation, Snapshot
@@ -121,7 +120,9 @@ def test_a_private_skill_reaches_the_team_only_through_review(project, agent, re
     assert refusal(pull(neighbour, 2)) == REVOKED
 
 
-def test_withdrawing_a_source_sends_the_skill_and_its_edits_back_to_review(project, agent, reviewer):
+def test_withdrawing_a_source_sends_the_skill_and_its_edits_back_to_review(
+    project, agent, reviewer, outsider
+):
     run = Trajectory.objects.create(project=project, key="run", format="atif")
     draft = propose_skill(
         agent.actor, SkillDraft("cut-release", "Publish.", "Tag it."), sources=[run]
@@ -132,8 +133,9 @@ def test_withdrawing_a_source_sends_the_skill_and_its_edits_back_to_review(proje
     waiting = proposed(agent, body="Name it.", base_revision=2)
     assert built_on(run) == ["the skill cut-release"]
 
-    with changing(project):
-        withhold_derived(reviewer.actor, run, "The run was staged.")
+    path, reason = f"/trajectories/{run.pk}/revoke", {"reason": "The run was staged."}
+    assert (agent.post(path, reason).status_code, outsider.post(path, reason).status_code) == (403, 404)
+    assert body(reviewer.post(path, reason))["withheld"] == ["cut-release@1", "cut-release@2"]
     assert refusal(pull(agent, 1)) == refusal(pull(agent, "latest")) == REVOKED
     assert listed(agent) == {"unrelated": 1}
     assert refusal(reviewer.decide(waiting, "approve")) == (409, "OVERRIDE_NEEDED")
@@ -141,6 +143,8 @@ def test_withdrawing_a_source_sends_the_skill_and_its_edits_back_to_review(proje
     reviewer.approve(reviewer.proposals(status="pending")[-1])
     assert body(pull(agent, "latest"))["body"] == "Sign it."
     assert built_on(run) == []
+    again = propose_skill(agent.actor, SkillDraft("again", "Bake.", "Knead."), sources=[run]).proposal
+    assert [flag["code"] for flag in again.blocking_flags] == ["source_withdrawn"]
 
 
 @pytest.mark.django_db(transaction=True)

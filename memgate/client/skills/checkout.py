@@ -188,17 +188,18 @@ class Checkout:
     def _locked(self) -> Iterator[Lock]:
         """Two agents can start in one repository at once. What was done is recorded even after an error."""
         mutex = home.cache() / "locks" / sha256(bytes(self.root))
-        mutex.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(mutex):
-            stored = read_lock(self.root)
-            lock = stored.model_copy(deep=True) if stored else Lock()
-            try:
-                yield lock
-            except OSError as error:
-                raise Conflict(f"Could not write {error.filename or self.root}: {error.strerror}.") from error
-            finally:
-                if lock != stored and (stored or lock.skills):
-                    write_lock(self.root, lock)
+        try:
+            mutex.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(mutex):
+                stored = read_lock(self.root)
+                lock = stored.model_copy(deep=True) if stored else Lock()
+                try:
+                    yield lock
+                finally:
+                    if lock != stored and (stored or lock.skills):
+                        write_lock(self.root, lock)
+        except OSError as error:
+            raise Conflict(f"Could not write {error.filename or self.root}: {error.strerror}.") from error
 
 
 def _edits(folders: list[SkillFolder]) -> str:
