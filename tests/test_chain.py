@@ -108,7 +108,7 @@ def test_the_whole_chain(server, page, repository):
     page.locator("summary", has_text="Revoke").click()
     page.get_by_label("Reason for revoking").fill("It forgets the lock file.")
     page.get_by_role("button", name="Revoke revision 1").click()
-    expect(page.get_by_text("Revoked by admin")).to_be_visible()
+    expect(page.locator(".badge.revoked").first).to_be_visible()
     refused = agent.get(
         "/skills/add-a-library/revisions/1/archive", headers={"If-None-Match": pinned.headers["ETag"]}
     )
