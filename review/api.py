@@ -1,8 +1,6 @@
 """The routes that decide and withdraw. Those of skills and rules are in `skill_api` and `rule_api`."""
 
 from datetime import datetime
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Any, Literal
 
 from ninja import Field, Query, Router, Schema
@@ -14,14 +12,13 @@ from memgate.core.rest import ApiRequest, Page, Paging, ProposalRef, Reason, pag
 from memgate.errors import MemgateError
 from memgate.gate.types import Verdict
 from memgate.memory.replies import EvidenceOut, FlagOut, MemoryOut, RelatedOut, present_memory
-from review import actions, withdrawal
+from review import actions, rule_api, skill_api, withdrawal
 from review.kinds import kind_of
 from review.ruling import Note, ReasonCode, Ruling
 
 router = Router(tags=["review"])
-for name in ("review.skill_api", "review.rule_api"):
-    if find_spec(name):
-        router.add_router("", import_module(name).router)
+router.add_router("", skill_api.router)
+router.add_router("", rule_api.router)
 
 
 class ProposalRow(ProposalRef):

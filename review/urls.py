@@ -1,9 +1,6 @@
-from importlib import import_module
-from importlib.util import find_spec
-
 from django.urls import path
 
-from review import decision_page, memory_pages, queue_page
+from review import dashboard, decision_page, memory_pages, queue_page, rule_pages, skill_pages
 
 app_name = "review"
 
@@ -18,8 +15,7 @@ urlpatterns = [
     path("memories/<str:id>", memory_pages.memory, name="memory"),
     path("memories/<str:id>/edit", memory_pages.edit, name="edit-memory"),
     path("memories/<str:id>/revoke", memory_pages.revoke, name="revoke-memory"),
+    *dashboard.urlpatterns,
+    *rule_pages.urlpatterns,
+    *skill_pages.urlpatterns,
 ]
-
-for _name in ("skill_pages", "rule_pages", "dashboard"):
-    if find_spec(f"review.{_name}"):
-        urlpatterns += import_module(f"review.{_name}").urlpatterns

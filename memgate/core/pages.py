@@ -54,7 +54,7 @@ def _refuse_nul(form: QueryDict) -> None:
         raise Invalid("Text cannot hold a NUL character.")
 
 
-def go_to(request: PageRequest, name: str, **kwargs: Any) -> HttpResponse:
+def go_to(request: PageRequest, name: str, /, **kwargs: Any) -> HttpResponse:
     """A redirect to another page of the same project."""
     return redirect(reverse(name, kwargs={"project": request.actor.project.slug, **kwargs}))
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 from memgate.core.access import Actor
@@ -75,7 +74,7 @@ def kind_of(proposal: Proposal) -> Kind:
 
 
 def all_kinds() -> list[Kind]:
-    return [_load(name) for name in Proposal.Kind.values if find_spec(f"review.kinds.{name}")]
+    return [_load(name) for name in Proposal.Kind.values]
 
 
 def _load(name: str) -> Kind:
