@@ -15,6 +15,7 @@ from memgate.core.transactions import lock
 from memgate.errors import Forbidden
 from memgate.text.redact import redact, redact_json
 from memgate.trajectories import models
+from memgate.trajectories.formats.content_keys import keyed_by_content
 from memgate.trajectories.models import Trajectory
 from memgate.trajectories.steps import Kind, RunInfo, Status, Step
 
@@ -26,7 +27,9 @@ def save_run(actor: Actor, info: RunInfo, steps: Iterable[Step]) -> Trajectory:
     """`info` may still be filling in while `steps` stream, so they wait on disk until it is complete."""
     actor.require_contributor()
     with tempfile.TemporaryFile() as spool:
-        redacted = map(_redacted, steps)
+        redacted: Iterator[Step] = map(_redacted, steps)
+        if info.keyed_by_content:  # again, so that a copy which a client has redacted is the same run
+            redacted = keyed_by_content(info, redacted)
         while chunk := list(islice(redacted, _CHUNK)):
             pickle.dump(chunk, spool)
         with transaction.atomic():

@@ -110,6 +110,12 @@ def test_a_run_without_an_id_grows_in_place_and_another_ending_is_another_run(se
     assert sorted(Trajectory.objects.values_list("step_count", flat=True)) == [2, 4]
 
 
+def test_a_run_without_an_id_is_the_same_run_after_a_client_has_redacted_it(send):
+    for secret in (SECRET, "[REDACTED:token]"):
+        send(json.dumps([{"role": "user", "content": f"Deploy with {secret}"}]))
+    assert Trajectory.objects.count() == 1
+
+
 def test_copied_history_is_one_occurrence_and_another_session_is_a_second(send):
     log = corrected_to_pnpm()
     records = [{**record, "timestamp": "2026-01-05T10:00:00Z"} for record in log.records]

@@ -1,10 +1,7 @@
 """Detects a transcript's format and streams its runs, doing for every reader what they all need."""
 
-import hashlib
-import json
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Protocol
@@ -25,6 +22,7 @@ from memgate.trajectories.formats import (
     tau_bench,
 )
 from memgate.trajectories.formats.cleaning import clean, clean_key, clean_step
+from memgate.trajectories.formats.content_keys import keyed_by_content
 from memgate.trajectories.formats.source import Source
 from memgate.trajectories.formats.values import IMAGE
 from memgate.trajectories.steps import Kind, Run, RunInfo, Step
@@ -93,35 +91,20 @@ class Transcript:
         run = (0, RunInfo("", self.format))
         for item in self._reader.read(self.source):
             if isinstance(item, RunInfo):
+                item.keyed_by_content = not item.key
                 run = (run[0] + 1, item)
             elif item.kind in (Kind.CALL, Kind.RESULT) or item.text.strip():
                 yield run, item
 
     def _finish(self, info: RunInfo, steps: Iterator[Step]) -> Iterator[Step]:
         steps = map(clean_step, steps)
-        for step in steps if info.key else _keyed_by_content(info, steps):
+        for step in keyed_by_content(info, steps) if info.keyed_by_content else steps:
             if images := step.text.count(IMAGE):
                 self.source.skipped["image"] += images
             yield step
         info.key, info.session = clean_key(info.key), clean_key(info.session)
         for name in ("agent", "title", "cwd", "remote", "task"):
             setattr(info, name, clean(getattr(info, name)))
-
-
-def _keyed_by_content(info: RunInfo, steps: Iterator[Step]) -> Iterator[Step]:
-    """Keys each step by a digest of the run so far, and the run by its last step.
-
-    Two runs that open alike then stay apart, and a run that has grown still holds its earlier key.
-    """
-    digest = hashlib.sha256(f"{info.task}\n{info.title}".encode(errors="replace"))
-    calls: dict[str, str] = {}
-    info.keyed_by_content = True
-    for step in steps:
-        digest.update(json.dumps([step.kind, step.text, step.tool, step.arguments], sort_keys=True).encode())
-        info.key = digest.hexdigest()[:24]
-        if step.kind is Kind.CALL:
-            calls[step.key] = info.key
-        yield replace(step, key=info.key, answers=calls.get(step.answers, ""))
 
 
 def load_runs(path: Path | str) -> list[Run]:
