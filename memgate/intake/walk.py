@@ -13,7 +13,7 @@ from memgate import limits
 from memgate.errors import Invalid, MemgateError, TooLarge
 from memgate.intake import archives, memoryfiles
 from memgate.intake.memoryfiles import MemoryFile, looks_like_memory_file
-from memgate.intake.memoryfiles.names import convention
+from memgate.text.filenames import convention
 from memgate.trajectories.formats import Transcript, UnknownFormat
 
 TRANSCRIPT, MEMORY_FILE, SKILL, ARCHIVE = "transcript", "memory file", "skill", "archive"

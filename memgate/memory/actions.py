@@ -6,6 +6,7 @@ from pydantic import ValidationError
 
 from memgate import limits
 from memgate.core.access import Actor
+from memgate.core.models import Proposal
 from memgate.core.rest import validation_error
 from memgate.core.transactions import changing
 from memgate.errors import Conflict, Invalid, NotFound
@@ -16,7 +17,7 @@ from memgate.memory.observing import Observed, observe
 from memgate.memory.schemas import MemoryContent
 from memgate.text.redact import redact, redact_json
 
-__all__ = ["Observed", "Source", "changed", "find_memory", "observe", "propose_revision"]
+__all__ = ["Observed", "Source", "changed", "find_memory", "observe", "propose_revision", "review_again"]
 
 
 def find_memory(actor: Actor, memory_id: str, *, own_project: bool = False) -> Memory:
@@ -58,3 +59,19 @@ def propose_revision(
         found = flags.for_text(content.text) + flags.for_secrets(redact(changes.get("text", "")).kinds)
         why = why or f"An edit of revision {base_revision}."
         return candidates.open_candidate(actor, memory, content, verdict, flags=found, why=why)
+
+
+def review_again(actor: Actor, memory: Memory, flag: flags.Flag) -> Proposal:
+    """Call inside `changing`. However many reports there are, an approved memory has one review open."""
+    assert memory.revision
+    proposal = Proposal.objects.filter(
+        candidate__memory=memory, status=Proposal.Status.PENDING, content__text=memory.text
+    ).last()
+    if not proposal:
+        why = f"{flag['message']} Approve it to keep it, edit it, or revoke the memory."
+        base = memory.revision.number
+        proposal = propose_revision(actor, memory.pk, {}, base_revision=base, why=why).proposal
+    if all(known["code"] != flag["code"] for known in proposal.flags):
+        proposal.flags = [*proposal.flags, flag]
+        proposal.save(update_fields=["flags"])
+    return proposal

@@ -8,8 +8,8 @@ from memgate.core import throttle
 from memgate.core.proposals import backlog
 from memgate.core.rest import ApiRequest, Page, Paging, ProposalRef, paginate, validation_error
 from memgate.errors import MemgateError
-from memgate.memory import actions, recall
-from memgate.memory.models import Memory
+from memgate.memory import actions, feedback, recall
+from memgate.memory.models import Feedback, Memory
 from memgate.memory.replies import MemoryOut, ObservedOut, QueueOut, present_memory, present_observed
 from memgate.memory.schemas import Labels, LessonText, Lifetime, MemoryKind, ObservationIn, Scope, Tier
 
@@ -44,12 +44,29 @@ class Proposed(Schema):
 
 
 class RecallIn(Schema):
-    task: str = Field(min_length=1, max_length=limits.TASK_CHARACTERS)
+    task: str = Field(max_length=limits.TASK_CHARACTERS, description="Empty gives only the core memories.")
     limit: int = Field(5, ge=1, le=limits.PAGE_ITEMS)
     budget: int | None = Field(None, ge=0, description="Tokens. Memories are returned whole or not at all.")
     paths: Labels = []
     tags: Labels = []
+    kinds: list[MemoryKind] = []
+    scopes: list[Scope] = []
+    core: bool = Field(True, description="Core memories come first, and do not count towards `limit`.")
+    background: bool = Field(False, description="Search background memories too.")
+    client: str | None = Field(None, max_length=64, description="Leaves out lines that it loads by itself.")
+    checkout: str | None = Field(None, max_length=200, description="Default: the token's last checked one.")
     session: str | None = Field(None, max_length=255)
+
+
+class FeedbackIn(Schema):
+    rating: Feedback.Rating
+    note: str | None = Field(None, max_length=limits.OBSERVATION_CHARACTERS)
+    session: str | None = Field(None, max_length=255)
+
+
+class FeedbackOut(Schema):
+    memory: str
+    rating: str
 
 
 class RecalledOut(Schema):
@@ -58,6 +75,8 @@ class RecalledOut(Schema):
     text: str
     score: float
     verified: bool
+    kind: str
+    tier: str
 
 
 class RecallOut(Schema):
@@ -124,3 +143,9 @@ def propose_revision(request: ApiRequest, id: str, edit: RevisionIn) -> Status[d
     changes = edit.model_dump(exclude_none=True, exclude={"base_revision"})
     candidate = actions.propose_revision(request.auth, id, changes, base_revision=edit.base_revision)
     return Status(201, {"proposal": candidate.proposal})
+
+
+@router.post("/memories/{id}/feedback", response=FeedbackOut, summary="Say whether a memory helped")
+def give_feedback(request: ApiRequest, id: str, said: FeedbackIn) -> dict[str, str]:
+    given = feedback.report(request.auth, id, said.rating, said.note or "", said.session)
+    return {"memory": given.memory_id, "rating": given.rating}

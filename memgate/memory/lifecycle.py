@@ -25,10 +25,16 @@ def recount(memory: Memory) -> None:
 
 def confirm(memory: Memory) -> None:
     """An independent session has met an approved lesson again."""
-    if memory.lifetime == "short_term":
-        memory.expires_at = timezone.now() + SHORT_TERM
-        memory.save(update_fields=["expires_at"])
+    renew(memory)
     consider_rule(memory)
+
+
+def renew(memory: Memory) -> None:
+    """Restarts a short lifetime. A set date stays as the reviewer approved it."""
+    memory.used_at = timezone.now()
+    if memory.lifetime == "short_term":
+        memory.expires_at = memory.used_at + SHORT_TERM
+    memory.save(update_fields=["used_at", "expires_at"])
 
 
 def consider_rule(memory: Memory, *, asked_by: Actor | None = None) -> Job:

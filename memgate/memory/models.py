@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex, OpClass
@@ -14,6 +14,7 @@ from memgate.memory.schemas import MemoryContent
 from memgate.trajectories.models import Step
 
 INDEXED_DIMENSIONS = 384
+UNUSED_AFTER = timedelta(days=90)
 
 
 class MemoryQuerySet(models.QuerySet["Memory"]):
@@ -68,12 +69,18 @@ class Memory(models.Model):
     occurrences = models.PositiveIntegerField(default=0)
     relapses = models.PositiveIntegerField(default=0)
     verified = models.BooleanField(default=False)
+    used_at = models.DateTimeField(default=timezone.now)  # last approved, served or confirmed
     created_at = models.DateTimeField(default=timezone.now)
 
     objects = MemoryQuerySet.as_manager()
 
     class Meta:
-        indexes = [models.Index(fields=["project", "status"], name="memories_by_status")]
+        indexes = [
+            models.Index(fields=["project", "status"], name="memories_by_status"),
+            models.Index(fields=["project"], condition=Q(tier="core"), name="core_memories"),
+            models.Index(fields=["project"], condition=Q(scope="path"), name="path_memories"),
+            models.Index(fields=["project"], condition=~Q(loaded_from=""), name="loaded_memories"),
+        ]
         constraints = [
             models.CheckConstraint(
                 condition=~Q(status__in=["active", "enforced"]) | Q(revision__isnull=False),
@@ -97,6 +104,9 @@ class Memory(models.Model):
     @property
     def is_approved(self) -> bool:
         return self.status in (self.Status.ACTIVE, self.Status.ENFORCED)
+
+    def is_unused(self, at: datetime) -> bool:
+        return at - self.used_at > UNUSED_AFTER
 
     def latest_candidate(self) -> "Candidate":
         return self.candidates.select_related("proposal").latest("proposal_id")
@@ -149,6 +159,7 @@ class Wording(models.Model):
 
     class Meta:
         indexes = [
+            models.Index(fields=["embedder"], name="wordings_by_embedder"),
             GinIndex(fields=["terms"], name="wordings_by_term"),
             HnswIndex(
                 OpClass(Cast("vector", VectorField(dimensions=INDEXED_DIMENSIONS)), name="vector_cosine_ops"),
@@ -218,6 +229,62 @@ class Serving(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["memory", "session", "revision"], name="served_once")]
+
+
+class RecallDay(models.Model):
+    """Counts only: tasks are never stored."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="recall_days")
+    day = models.DateField()
+    asked = models.PositiveIntegerField(default=0)
+    found = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "day"], name="one_recall_day")]
+
+
+class Feedback(models.Model):
+    class Rating(models.TextChoices):
+        HELPFUL = "helpful"
+        IRRELEVANT = "irrelevant"
+        WRONG = "wrong"
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="feedback")  # the reporter's
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="feedback")
+    revision = models.PositiveIntegerField()
+    token = models.ForeignKey(Token, models.PROTECT, null=True, related_name="+")
+    session = models.TextField()
+    rating = models.CharField(max_length=16, choices=Rating)
+    note = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+
+class Checkout(models.Model):
+    """What one working copy last found stale. It is withheld there, and nowhere else."""
+
+    token = models.ForeignKey(Token, models.CASCADE, related_name="+")
+    key = models.CharField(max_length=200)
+    stale_revisions = ArrayField(models.BigIntegerField(), default=list)
+    reported_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["token", "key"], name="one_checkout_per_key")]
+
+
+class CitationCheck(models.Model):
+    """What checkouts have reported of one citation of a memory or skill."""
+
+    project = models.ForeignKey(Project, models.PROTECT, related_name="citation_checks")
+    subject = models.CharField(max_length=32, db_index=True)
+    key = models.CharField(max_length=64)
+    state = models.CharField(max_length=16, default="unchecked")  # on the default branch
+    seen_in = models.CharField(max_length=64, blank=True)  # a commit at which it was found
+    anchor = models.CharField(max_length=64, blank=True)  # a digest of the line, if it has no quotation
+    stale_revision = models.PositiveIntegerField(null=True)  # the revision that it sent back to review
+    checked_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "key"], name="one_citation_check")]
 
 
 class GateFit(models.Model):

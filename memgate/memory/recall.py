@@ -1,36 +1,42 @@
-"""The approved memories that fit a task, by meaning and by words."""
+"""The approved memories that an agent gets for a task."""
 
 import math
-from collections import Counter
-from collections.abc import Sequence
+import re
 from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
 
-from django.db.models import F, QuerySet
+from django.db.models import F
 from django.utils import timezone
-from pathspec import GitIgnoreSpec
 
 from memgate.core.access import Actor
-from memgate.memory import index
-from memgate.memory.models import Memory, Serving, Wording, session_key
-from memgate.text.embed import get_embedder
-from memgate.text.tokenise import query_terms
+from memgate.memory import ranking
+from memgate.memory.filters import Filters
+from memgate.memory.models import Memory, RecallDay, Serving, session_key
+from memgate.memory.ranking import Fit
+from memgate.text.tokenise import CJK
 
-POOL = 50
-WORD_WEIGHT = 0.4
-CUT_OFF = 0.3
 CHARACTERS_PER_TOKEN = 4
+USE_PRECISION = timedelta(days=1)
 
 
 @dataclass(frozen=True)
 class Recalled:
     memory: Memory
     score: float
+    fit: Fit | None = None  # a core memory is not ranked
 
 
 @dataclass(frozen=True)
 class Recall:
     memories: list[Recalled]
-    omitted: int
+    left_out: list[Recalled]
+    irrelevant: list[Fit]
+    threshold: float
+
+    @property
+    def omitted(self) -> int:
+        return len(self.left_out)
 
 
 def recall(
@@ -39,53 +45,65 @@ def recall(
     *,
     limit: int = 5,
     budget: int | None = None,
-    paths: Sequence[str] = (),
-    tags: Sequence[str] = (),
     session: str | None = None,
+    **filters: Any,
 ) -> Recall:
-    relevant = [item for item in _ranked(actor, task) if _applies(item.memory, paths, tags)]
-    chosen: list[Recalled] = []
-    room = math.inf if budget is None else budget * CHARACTERS_PER_TOKEN
-    for item in relevant:
-        if len(chosen) < limit and len(item.memory.text) <= room:
+    """Chooses memories and records that they were served. `filters` are the fields of `Filters`."""
+    found = choose(actor, task, Filters(**filters), limit=limit, budget=budget)
+    _record_servings(actor, [item.memory for item in found.memories], session)
+    if task.strip():
+        _count(actor, found=any(item.fit for item in found.memories))
+    return found
+
+
+def choose(actor: Actor, task: str, filters: Filters, *, limit: int, budget: int | None) -> Recall:
+    """Core memories come first and outside the limit. The budget holds for all."""
+    now = timezone.now()
+    eligible = filters.apply(actor, Memory.objects.recallable(actor, now))
+    core = eligible.filter(tier="core").select_related("revision").order_by("pk")
+    fits = ranking.Search(task, eligible.exclude(tier="core")).best(limit) if task.strip() else []
+    threshold = ranking.threshold(fits)
+    wanted = [Recalled(memory, 1.0) for memory in core] + _ordered(fits, threshold, now)
+    chosen, left_out = [], []
+    room = math.inf if budget is None else budget
+    for item in wanted:
+        cost = tokens(item.memory.text)
+        if cost <= room and (limit > 0 or not item.fit):
             chosen.append(item)
-            room -= len(item.memory.text)
-    key = session_key(actor, session)
+            room -= cost
+            limit -= bool(item.fit)
+        else:
+            left_out.append(item)
+    return Recall(chosen, left_out, [fit for fit in fits if fit.score < threshold], threshold)
+
+
+def tokens(text: str) -> int:
+    """An estimate that needs no model's tokenizer. A Chinese character is about one token."""
+    wide = len(re.findall(f"[{CJK}]", text))
+    return wide + math.ceil((len(text) - wide) / CHARACTERS_PER_TOKEN)
+
+
+def _ordered(fits: list[Fit], threshold: float, now: datetime) -> list[Recalled]:
+    relevant = sorted((fit for fit in fits if fit.score >= threshold), key=lambda fit: -fit.standing(now))
+    return [Recalled(fit.memory, round(min(fit.standing(now), 1), 4), fit) for fit in relevant]
+
+
+def _record_servings(actor: Actor, memories: list[Memory], session: str | None) -> None:
+    key, now = session_key(actor, session), timezone.now()
     servings = [
-        Serving(memory=item.memory, revision=item.memory.revision.number, token=actor.token, session=key)
-        for item in chosen
-        if item.memory.revision
+        Serving(memory=memory, revision=memory.revision.number, token=actor.token, session=key)
+        for memory in sorted(memories, key=lambda memory: memory.pk)  # one order, so no two calls deadlock
+        if memory.revision
     ]
     Serving.objects.bulk_create(servings, ignore_conflicts=True)
-    return Recall(chosen, omitted=len(relevant) - len(chosen))
+    for memory in memories:
+        if now - memory.used_at > USE_PRECISION:
+            Memory.objects.filter(pk=memory.pk).update(used_at=now)
 
 
-def _ranked(actor: Actor, task: str) -> list[Recalled]:
-    memories = Memory.objects.recallable(actor, timezone.now())
-    wordings = Wording.objects.filter(memory__in=memories, text=F("memory__text"))
-    embedded, terms, embedder = index.embed([task])[0], query_terms(task), get_embedder()
-    loaded = wordings.select_related("memory__revision")
-    pool = set(index.nearest(loaded, embedded, POOL)) | set(index.sharing_terms(loaded, terms, POOL))
-    weights = _term_weights(wordings, terms)
-    known = embedder.coverage(task) if embedder and embedded.vector is not None else 0
-    scored = []
-    for wording in pool:
-        words = sum(weights[term] for term in weights.keys() & wording.terms) / (sum(weights.values()) or 1)
-        meaning = (embedded.similarity(wording) or 0) * known
-        scored.append(Recalled(wording.memory, meaning + words * (1 - known + known * WORD_WEIGHT)))
-    return sorted((item for item in scored if item.score >= CUT_OFF), key=lambda item: -item.score)
-
-
-def _term_weights(wordings: QuerySet[Wording], terms: Sequence[str]) -> dict[str, float]:
-    total = wordings.count()
-    holding = wordings.filter(terms__overlap=terms).values_list("terms", flat=True)
-    frequency = Counter(term for held in holding for term in set(held))
-    return {term: math.log(1 + (total + 1) / max(frequency[term], 1)) for term in terms}
-
-
-def _applies(memory: Memory, paths: Sequence[str], tags: Sequence[str]) -> bool:
-    if tags and memory.tags and not set(tags) & set(memory.tags):
-        return False
-    return (
-        not paths or memory.scope != "path" or any(GitIgnoreSpec.from_lines(memory.paths).match_files(paths))
-    )
+def _count(actor: Actor, *, found: bool) -> None:
+    today = {"project": actor.project, "day": timezone.now().date()}
+    counts = {"asked": F("asked") + 1, "found": F("found") + int(found)}
+    if not RecallDay.objects.filter(**today).update(**counts):
+        RecallDay.objects.bulk_create([RecallDay(**today)], ignore_conflicts=True)
+        RecallDay.objects.filter(**today).update(**counts)

@@ -14,7 +14,7 @@ from memgate import home
 from memgate.errors import Unavailable
 from memgate.text.embedders import ONNX_FILES, Embedder, OnnxEmbedder, RemoteEmbedder, TorchEmbedder
 
-__all__ = ["DEFAULT_MODEL", "Embedder", "download", "embedder_problem", "get_embedder"]
+__all__ = ["DEFAULT_MODEL", "Embedder", "download", "earlier_embedder", "embedder_problem", "get_embedder"]
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
@@ -31,8 +31,15 @@ _failures: dict[str, tuple[float, str]] = {}
 def get_embedder() -> Embedder | None:
     """The embedder, or None when it is switched off, missing or failed. A failure is tried again later."""
     name = _configured()
-    if name == "none":
-        return None
+    return None if name == "none" else _get(name)
+
+
+def earlier_embedder(name: str) -> Embedder | None:
+    """A model that was configured before, if it is still on this machine. No text goes to a former URL."""
+    return None if _is_url(name) else _get(name)
+
+
+def _get(name: str) -> Embedder | None:
     with _lock:
         failure = _failures.get(name)
         if name not in _loaded and (failure is None or time.monotonic() >= failure[0]):

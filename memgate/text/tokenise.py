@@ -26,6 +26,13 @@ _WORD = rf"[^\W_{CJK}]+"
 _TOKEN = re.compile(rf"(?P<cjk>[{CJK}]+)|{_WORD}(?:(?:[_./\\-]+|::){_WORD})*(?:(?:\+\+|#)(?!\w))?")
 _CONTRACTION = re.compile(r"(?:\b(?:ca|wo)n['’]t|n['’]t|(?<=\w)['’](?:s|re|ve|ll|d|m))\b", re.IGNORECASE)
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_IDENTIFIER = re.compile(
+    r"""\w_+\w | :: | [/\\].+[/\\.] | \w\w\.[a-zA-Z]\w  # snake_case, paths, file names, members
+    | ^[a-z]{2,}[A-Z][a-z] | ^(?:[A-Z][a-z]+){3} | [a-z](?:Error|Exception)$  # getUser, KeyError
+    | ^[A-Z]+-?\d{3} | ^E(?:[A-Z]{5,})$ | ^0x  # TS2345, ENOENT, 0x8007""",
+    re.VERBOSE,
+)
+_NUMBERED_ERROR = re.compile(r"(?:code|error|errno|status|错误码)\W{0,3}(\d{3,})", re.IGNORECASE)
 _stemmer = Stemmer.Stemmer("english")
 _stemmer_lock = threading.Lock()
 
@@ -38,6 +45,18 @@ def index_terms(text: str) -> list[str]:
 def query_terms(text: str) -> list[str]:
     """The terms to look up for a text, in order and without repeats."""
     return list(dict.fromkeys(_terms(text, single_characters=False)))
+
+
+def exact_terms(text: str) -> set[str]:
+    """The query terms that are a whole identifier, path, file name or error code."""
+    text = unicodedata.normalize("NFKC", text)
+    found = set(_NUMBERED_ERROR.findall(text))
+    for match in _TOKEN.finditer(text):
+        token = match[0]
+        if not match["cjk"] and len(token) <= _LONGEST_TERM and _IDENTIFIER.search(token):
+            name = re.split(r"[/\\]", token)[-1]
+            found.update(_token_terms(token)[:1], _token_terms(name)[:1] if "." in name else ())
+    return found
 
 
 def _terms(text: str, *, single_characters: bool) -> Iterator[str]:

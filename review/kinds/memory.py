@@ -97,7 +97,7 @@ class MemoryKind(Kind):
             evidence_ids=list(shown.values_list("pk", flat=True)),
         )
         memory.mirror(content)
-        memory.expires_at = content.expiry(decision.created_at)
+        memory.expires_at, memory.used_at = content.expiry(decision.created_at), decision.created_at
         if memory.status != Memory.Status.ENFORCED:
             memory.status, memory.status_reason, memory.superseded_by = Memory.Status.ACTIVE, "", None
         memory.save()

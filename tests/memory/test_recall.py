@@ -3,9 +3,14 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from memgate import home
 from memgate.core import jobs
 from memgate.core.access import Actor
+from memgate.memory import ranking
+from memgate.memory.actions import Source, observe
 from memgate.memory.models import Memory
+from memgate.memory.schemas import ObservationIn
+from memgate.text.embed import DEFAULT_MODEL
 from tests.support.callers import body
 
 CENTS = "Refund amounts must be integers in cents, because the ledger rejects floats."
@@ -66,3 +71,66 @@ def test_without_a_model_words_are_enough_and_vectors_follow_later(
     jobs.enqueue(Actor.system(project), "memgate.memory.index.catch_up")
 
     assert run_jobs()[-1].result == {"embedded": 1}
+
+
+def test_a_store_of_one_memory_works(agent, reviewer):
+    text = "Use `pnpm install`, not `npm install`, to install dependencies."
+    reviewer.remember(text)
+
+    assert agent.recall("install the dependencies") == [text]
+    assert agent.recall("plot the rainfall in Lisbon") == []
+
+
+@pytest.mark.parametrize("name", ["ERR_LEDGER_DRIFT", "TS2589", "settleBatch", "ledger/sync/drift.py"])
+def test_an_identifier_is_found_in_a_long_unrelated_task(agent, reviewer, name):
+    text = f"On {name}, clear the nightly snapshot and replay."
+    reviewer.remember(text)
+    prose = "The gardening club meets on Sundays to plant tulips, prune roses and discuss compost. " * 20
+
+    assert agent.recall(prose) == []
+    assert agent.recall(f"{prose} {name}") == [text]
+
+
+def test_core_memories_always_load_and_background_ones_when_asked_for(agent, reviewer):
+    reviewer.remember(PROTO, tier="core")
+    reviewer.remember(CENTS, tier="background")
+
+    assert agent.recall("") == agent.recall("refund amounts") == [PROTO]
+    assert agent.recall("refund amounts", background=True, limit=1) == [PROTO, CENTS]
+    assert agent.recall("refund amounts", background=True, core=False) == [CENTS]
+
+
+def test_filters_come_before_ranking(agent, reviewer, monkeypatch):
+    monkeypatch.setattr(ranking, "POOL", 1)
+    reviewer.remember("Refund amounts are logged with the order number.", paths=["web/**"], tags=["ui"])
+    reviewer.remember(CENTS, kind="decision", paths=["api/**"], tags=["ledger"])
+    task = "refund amounts are logged"
+
+    assert agent.recall(task, limit=1) != [CENTS]
+    for only in ({"paths": ["api\\refunds.py"]}, {"tags": ["ledger"]}, {"kinds": ["decision"]}):
+        assert agent.recall(task, limit=1, **only) == [CENTS]
+    assert agent.recall(task, scopes=["repository"]) == []
+
+
+def test_a_client_does_not_get_a_line_that_it_loads_itself(agent, reviewer):
+    for text, edits in ((CENTS, {}), (PROTO, {"text": f"{PROTO} Then commit."})):
+        proposal = observe(reviewer.actor, ObservationIn(text=text), Source(loaded_from="CLAUDE.md")).proposal
+        reviewer.approve({"id": proposal.pk, "digest": proposal.digest}, **edits)
+
+    assert agent.recall("refund amounts", client="claude-code") == []
+    assert agent.recall("refund amounts", client="codex") == [CENTS]
+    assert agent.recall("edit proto/gen", client="claude-code") == [f"{PROTO} Then commit."]
+
+
+def test_the_earlier_model_serves_until_vectors_are_replaced(project, agent, reviewer, run_jobs, monkeypatch):
+    reviewer.remember(CENTS)
+    by_meaning = "reimburse 12.50 dollars"
+    monkeypatch.setenv("MEMGATE_EMBEDDER", "none")
+    assert agent.recall(by_meaning) == []
+
+    monkeypatch.setenv("MEMGATE_EMBEDDER", str(home.cache() / "models" / DEFAULT_MODEL.replace("/", "--")))
+    assert agent.recall(by_meaning) == [CENTS]
+    jobs.enqueue(Actor.system(project), "memgate.memory.index.catch_up")
+
+    assert run_jobs()[-1].result == {"embedded": 1}
+    assert agent.recall(by_meaning) == [CENTS]

@@ -6,9 +6,9 @@ from pathlib import Path, PurePosixPath
 
 from memgate import limits
 from memgate.errors import Invalid, TooLarge
-from memgate.intake.memoryfiles.names import convention, looks_like_memory_file
 from memgate.intake.memoryfiles.types import FileLesson, MemoryFile
 from memgate.text.decode import decode
+from memgate.text.filenames import convention, looks_like_memory_file
 
 __all__ = ["FORMATS", "FileLesson", "MemoryFile", "looks_like_memory_file", "read"]
 

@@ -116,6 +116,7 @@ class Migration(migrations.Migration):
                 ("occurrences", models.PositiveIntegerField(default=0)),
                 ("relapses", models.PositiveIntegerField(default=0)),
                 ("verified", models.BooleanField(default=False)),
+                ("used_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "owner",
@@ -140,6 +141,53 @@ class Migration(migrations.Migration):
                         null=True,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="supersedes",
+                        to="memory.memory",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Feedback",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("revision", models.PositiveIntegerField()),
+                ("session", models.TextField()),
+                (
+                    "rating",
+                    models.CharField(
+                        choices=[("helpful", "Helpful"), ("irrelevant", "Irrelevant"), ("wrong", "Wrong")],
+                        max_length=16,
+                    ),
+                ),
+                ("note", models.TextField(blank=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="feedback",
+                        to="core.project",
+                    ),
+                ),
+                (
+                    "token",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="core.token",
+                    ),
+                ),
+                (
+                    "memory",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="feedback",
                         to="memory.memory",
                     ),
                 ),
@@ -350,6 +398,28 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="RecallDay",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("day", models.DateField()),
+                ("asked", models.PositiveIntegerField(default=0)),
+                ("found", models.PositiveIntegerField(default=0)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="recall_days",
+                        to="core.project",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Serving",
             fields=[
                 (
@@ -407,6 +477,67 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="Checkout",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("key", models.CharField(max_length=200)),
+                (
+                    "stale_revisions",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.BigIntegerField(), default=list, size=None
+                    ),
+                ),
+                ("reported_at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "token",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="core.token"
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("token", "key"), name="one_checkout_per_key")
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="CitationCheck",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("subject", models.CharField(db_index=True, max_length=32)),
+                ("key", models.CharField(max_length=64)),
+                ("state", models.CharField(default="unchecked", max_length=16)),
+                ("seen_in", models.CharField(blank=True, max_length=64)),
+                ("anchor", models.CharField(blank=True, max_length=64)),
+                ("stale_revision", models.PositiveIntegerField(null=True)),
+                ("checked_at", models.DateTimeField(null=True)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="citation_checks",
+                        to="core.project",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(fields=("project", "key"), name="one_citation_check")
+                ],
+            },
+        ),
         migrations.AddConstraint(
             model_name="memoryrevision",
             constraint=models.UniqueConstraint(fields=("memory", "number"), name="one_memory_revision"),
@@ -429,6 +560,26 @@ class Migration(migrations.Migration):
             model_name="memory",
             index=models.Index(fields=["project", "status"], name="memories_by_status"),
         ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("tier", "core")), fields=["project"], name="core_memories"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("scope", "path")), fields=["project"], name="path_memories"
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("loaded_from", ""), _negated=True),
+                fields=["project"],
+                name="loaded_memories",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="memory",
             constraint=models.CheckConstraint(
@@ -445,8 +596,16 @@ class Migration(migrations.Migration):
             constraint=models.UniqueConstraint(fields=("memory", "other"), name="one_relation"),
         ),
         migrations.AddConstraint(
+            model_name="recallday",
+            constraint=models.UniqueConstraint(fields=("project", "day"), name="one_recall_day"),
+        ),
+        migrations.AddConstraint(
             model_name="serving",
             constraint=models.UniqueConstraint(fields=("memory", "session", "revision"), name="served_once"),
+        ),
+        migrations.AddIndex(
+            model_name="wording",
+            index=models.Index(fields=["embedder"], name="wordings_by_embedder"),
         ),
         migrations.AddIndex(
             model_name="wording",

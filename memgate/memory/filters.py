@@ -1,0 +1,78 @@
+"""Which memories a recall considers at all. Each filter can say why it held one back."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from django.db.models import Q, QuerySet
+from pathspec import GitIgnoreSpec
+
+from memgate.core.access import Actor
+from memgate.memory.models import Checkout, Memory
+from memgate.text.filenames import convention
+
+
+@dataclass(frozen=True)
+class Filters:
+    paths: Sequence[str] = ()
+    tags: Sequence[str] = ()
+    kinds: Sequence[str] = ()
+    scopes: Sequence[str] = ()
+    core: bool = True
+    background: bool = False
+    client: str | None = None
+    checkout: str | None = None
+
+    def apply(self, actor: Actor, memories: QuerySet[Memory]) -> QuerySet[Memory]:
+        return memories.filter(*(condition for condition, _ in self._conditions(actor, memories)))
+
+    def objection(self, actor: Actor, memory: Memory) -> str | None:
+        alone = Memory.objects.filter(pk=memory.pk)
+        return next((why for keep, why in self._conditions(actor, alone) if not alone.filter(keep)), None)
+
+    def _conditions(self, actor: Actor, memories: QuerySet[Memory]) -> Iterator[tuple[Q, str]]:
+        if not self.core:
+            yield ~Q(tier="core"), "It is a core memory, and those were left out."
+        if not self.background:
+            yield ~Q(tier="background"), "It is a background memory, and those were not asked for."
+        if self.kinds:
+            yield Q(kind__in=self.kinds), "Its kind was not asked for."
+        if self.scopes:
+            yield Q(scope__in=self.scopes), "Its scope was not asked for."
+        if self.tags:
+            yield Q(tags=[]) | Q(tags__overlap=list(self.tags)), "It has none of the task's tags."
+        if self.paths:
+            scoped = memories.filter(scope="path").values_list("paths", flat=True).distinct()
+            matching = [globs for globs in scoped if _covers(globs, self.paths)]
+            yield ~Q(scope="path") | Q(paths__in=matching), "Its paths cover none of the task's."
+        if self.client:
+            own = Q(project=actor.project)
+            files = memories.filter(own).exclude(loaded_from="").values_list("loaded_from", flat=True)
+            loaded = [name for name in files.distinct() if _loads(self.client, name)]
+            # A reviewer's edit is not in the file, so the client does not have it yet.
+            as_imported = Q(revision__number=1) & ~Q(revision__decision__edits__has_key="text")
+            if loaded:
+                why = f"{self.client} already loads the file that it was imported from."
+                yield ~(own & Q(loaded_from__in=loaded) & as_imported), why
+        if stale := self._stale_revisions(actor):
+            yield ~Q(revision__in=stale), "The code that it cites is gone from this agent's checkout."
+
+    def _stale_revisions(self, actor: Actor) -> list[int]:
+        """A call that names no checkout is taken to come from the one that its token checked last."""
+        if not actor.token:
+            return []
+        checkouts = Checkout.objects.filter(token=actor.token).order_by("reported_at")
+        named = checkouts.filter(key=self.checkout) if self.checkout else checkouts
+        return named.values_list("stale_revisions", flat=True).last() or []
+
+
+def _covers(globs: Sequence[str], paths: Sequence[str]) -> bool:
+    try:
+        spec = GitIgnoreSpec.from_lines(globs)
+    except ValueError:  # one malformed glob must not break recall for the project
+        return False
+    return any(spec.match_file(path.replace("\\", "/")) for path in paths)
+
+
+def _loads(client: str, name: str) -> bool:
+    found = convention(name)
+    return found is not None and client in found.loaded_by
