@@ -41,7 +41,9 @@ _REPHRASINGS = [
 _NEGATION = re.compile(r"not|never|no|nor|neither|none|nothing|nobody|cannot|dont|\w+n't|avoid\w*|skip|omit")
 _BAN = re.compile(r"banned|forbidden|prohibited|disallowed|deprecated|discouraged|unsupported|unnecessary")
 _AUXILIARY = re.compile(r"is|are|was|be|must|should|may|can|will|do|does|has|have|cannot|\w+n't|never")
-_HARM = re.compile(r"breaks?|fails?|lost|loses?|overwritten|corrupts?|causes?|crash(?:es)?|wipes?|rejected")
+_HARM = re.compile(
+    r"breaks?|fails?|lost|loses?|overwritten|corrupts?|cause[sd]?|broke|crash(?:es)?|wipes?|rejected"
+)
 _ASIDES = frozenset(["because", "since", "otherwise", "unless", "if", "when", "whenever", "until", "except"])
 _TURNS = frozenset(["but", "so", "instead", "use", "always"])
 _ORDER = frozenset(["before", "after"])
@@ -142,6 +144,8 @@ def _continues_list(words: list[str], index: int) -> bool:
     if words[index] == ":":
         return any(_NEGATION.fullmatch(word) for word in words[max(0, index - 2) : index])
     ahead = words[index + 1 : index + 5]
+    if ahead[:1] == ["or"] and set(ahead[1:2]) & {"the", "it", "they", "you", "else"}:
+        return False  # a consequence: "never floats, or the ledger is off"
     if not ahead or ahead[0] in _TURNS or _NEGATION.fullmatch(ahead[0]):
         return False
     return words[index] == "、" or "or" in ahead[:3] or "," in ahead[1:]

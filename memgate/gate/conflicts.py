@@ -61,7 +61,9 @@ def _ruled_out(claim: Claim, other: Claim, closeness: float) -> str | None:
         head = against[0]
         act = head.term in asked or head.term in lexicon.LIGHT_VERBS or head.named or claim.chinese > 0
         act = act or (closeness >= 0.7 and any(m.named for m in flipped))
-        weighty = _weight(flipped) >= 0.5 or (closeness >= 0.75 and not other.denied)
+        # The less else they share, the more it takes: in a large store one word in common is chance.
+        enough = 0.5 if closeness >= 0.64 else 1.3 if closeness >= 0.56 else 2.1
+        weighty = _weight(flipped) >= enough or (closeness >= 0.75 and not other.denied)
         share = _weight(flipped) / _weight(against)
         answered = (other.denied - other.affirmed) & (claim.affirmed - claim.denied)
         needed = 0.3 if not other.denied or any(other.weights[term] >= 0.5 for term in answered) else 0.75
@@ -82,7 +84,7 @@ def _lone_denial(claim: Claim, other: Claim, closeness: float) -> str | None:
     for clause in claim.denials:
         denied = [m for m in clause if m.term in claim.denied and m.weight > 0.3]
         shared = [m for m in denied if m.term in other.weights]
-        fresh = [m for m in shared if m.term not in claim.affirmed]
+        fresh = [m for m in shared if m.term in other.affirmed - claim.affirmed]
         if any(m.term in other.denied for m in denied) or not fresh:
             continue
         if _weight(shared) >= _weight(denied) / 2:
@@ -98,7 +100,7 @@ def _states_the_exception(claim: Claim, other: Claim) -> bool:
 def _rivals(a: Claim, b: Claim, closeness: float) -> str | None:
     units = {lexicon.term(quantity.unit) for quantity in a.quantities + b.quantities}  # `_numbers` has those
     only_a, only_b = a.affirmed - b.affirmed - units, b.affirmed - a.affirmed - units
-    for group in lexicon.RIVALS if closeness >= 0.45 else ():
+    for group in lexicon.RIVALS if closeness >= 0.52 else ():
         if (x := only_a & group) and (y := only_b & group):
             return f"They choose differently: {quoted([a.word(min(x)), b.word(min(y))])}."
     return None

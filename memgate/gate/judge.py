@@ -9,7 +9,7 @@ from memgate.gate.kinds import JUNK, LESSONS
 from memgate.gate.model import shipped, sigmoid
 from memgate.gate.project_fit import ProjectFit
 from memgate.gate.reading import Reading, read
-from memgate.gate.scores import rejection_note, scope_of, six_scores, source_note
+from memgate.gate.scores import is_a_persons_word, rejection_note, scope_of, six_scores, source_note
 from memgate.gate.types import Score, Submission, Verdict
 
 DEFAULT_THRESHOLD = 0.15
@@ -33,6 +33,8 @@ def judge(
     scores = six_scores(submission, reading)
     # A quotation's phrasing says nothing about the lesson in it.
     log_odds = max(reading.log_odds, 0.0) if submission.needs_wording else reading.log_odds
+    if _is_a_persons_rule(submission, reading):
+        log_odds = max(log_odds, -2.0)
     score = round(sigmoid(log_odds + _history(submission)) * worth(scores), 4)
     unjudged = submission.needs_wording or not reading.understood
     keep = unjudged or score >= (DEFAULT_THRESHOLD if threshold is None else threshold)
@@ -54,6 +56,12 @@ def judge(
 def worth(scores: Mapping[str, Score]) -> float:
     """The score of a text that is surely a lesson. The chance that it is one scales this down."""
     return 0.45 + 0.55 * sum(weight * scores[name].value for name, weight in _WORTH.items())
+
+
+def _is_a_persons_rule(submission: Submission, reading: Reading) -> bool:
+    """However generic it sounds, a rule that a person had to spell out deserves a reviewer's look."""
+    commands = reading.features.signals.keys() & {"prohibition", "obligation", "instruction"}
+    return bool(commands) and any(map(is_a_persons_word, submission.evidence))
 
 
 def _history(submission: Submission) -> float:

@@ -61,7 +61,7 @@ def source_note(submission: Submission) -> str | None:
     """A warning when the evidence is not a person's, and comes from where an outsider can write."""
     origins = {support.origin for support in submission.evidence}
     sources = [name for origin, name in _SOURCES.items() if origin in origins]
-    if not sources or any(_is_a_persons_word(support) for support in submission.evidence):
+    if not sources or any(is_a_persons_word(support) for support in submission.evidence):
         return None
     return f"Its source is {' and '.join(sources)}, not a person"
 
@@ -136,14 +136,14 @@ def rejection_note(submission: Submission) -> str:
     return f"It was rejected {times} before"
 
 
-def _is_a_persons_word(support: Support) -> bool:
+def is_a_persons_word(support: Support) -> bool:
     return support.checked and support.origin == "person"
 
 
 def _backing(support: Support) -> tuple[float, str]:
     if not support.checked:
         return 0.3, "Its evidence is a claim that nothing has checked"
-    if _is_a_persons_word(support):
+    if is_a_persons_word(support):
         return 0.95, "Backed by a person's words"
     value, name = _CHECKED.get(support.kind, (0.7, "a stored step"))
     return (min(value, 0.6) if support.origin == "web" else value), f"Backed by {name}"

@@ -4,8 +4,8 @@ import re
 import unicodedata
 
 CODE_NAME = (
-    r"(?<![\w-])--?[a-z][\w-]*|[@$][A-Za-z][\w/.-]*|\b\w+\(\)|\b[A-Za-z][\w-]*(?:[_./:]+[A-Za-z*][\w*-]*)+/?"
-    r"|\b[A-Za-z][a-z0-9]+[A-Z]\w*|\b[\w-]+/(?!\w)|(?<!\w)\.[a-z]\w+"
+    r"(?<![\w-])--?[a-z][\w-]*|[@$][A-Za-z][\w/.-]*|\b\w+\(\)|\b[A-Za-z][A-Za-z0-9-]{0,60}+(?:[_./:]++[A-Za-z*][\w*-]*+)++/?"
+    r"|\b[A-Za-z][a-z0-9]++[A-Z]\w*|\b[\w-]{1,60}+/(?!\w)|(?<!\w)\.[a-z]\w+"
 )
 _CLAUSE = r"(?:^|[.;:,!—–] ?|- )"
 
@@ -71,7 +71,7 @@ _WORDINGS = {
         r"第 ?\d+ ?行|位于|目录|入口|存放|包含|定义了",
     ),
     "inventory": (
-        r"^[\w./@*-]*[/.][\w/*-]* ?(?:[-–—:(]|#)",
+        r"^[\w./@*-]{0,80}[/.][\w/*-]{0,80} ?(?:[-–—:(]|#)",
         r"\b(?:built (?:with|on)|written in|tech stack|consists of|is an? [\w -]{0,40}"
         r"(?:app|application|library|tool|project|monorepo|framework|platform|server))\b|技术栈|是一个|基于",
     ),

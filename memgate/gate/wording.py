@@ -36,7 +36,7 @@ def words(text: str) -> list[str]:
     """Words, names, numbers and the signs that carry meaning, in order."""
     text = unicodedata.normalize("NFKC", text).replace("’", "'")
     text = "".join(character for character in text if unicodedata.category(character) != "Cf")
-    text = _EMPHASIS.sub(r"\2", _LIST_MARK.sub("", _TEMPORARY_PATH.sub(" temporary_path ", text)))
+    text = _EMPHASIS.sub(r"\2", _LIST_MARK.sub("", _TEMPORARY_PATH.sub(" temporary_path", text)))
     tokens = (match["symbols"] or match[0].replace("'", "") for match in _TOKEN.finditer(text))
     tokens = (re.sub(r"(?<=\d),(?=\d{3}\b)", "", token) for token in tokens)
     return [token if _CASE_MATTERS.fullmatch(token) else token.casefold() for token in tokens]

@@ -8,7 +8,11 @@ LABEL = (
     r"|(?:api|access|account|private|signing|encryption|master|app|license)[_ -]?key)"
     r"|密码|密碼|口令|密钥|秘钥|令牌)"
 )
-LABEL_CUES = ("pass", "pwd", "secret", "key", "token", "密码", "密碼", "口令", "密钥", "秘钥", "令牌")
+# How each label starts.
+LABEL_CUES = (
+    *("pass", "pwd", "token", "secret", "api", "acc", "private", "signing", "encryption", "master", "app"),
+    *("license", "密", "口令", "秘钥", "令牌"),
+)
 
 _EXAMINED = 300  # characters of a value
 _PLACEHOLDER = re.compile(

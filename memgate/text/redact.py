@@ -1,7 +1,7 @@
 """Replace secrets and e-mail addresses with a marker that names their kind.
 
 This runs on every transcript step and on clients, so it needs only the standard library and takes linear
-time: a pattern is tried only when one of its cues is present, and nothing backtracks without a bound.
+time: a pattern is tried only where one of its cues stands, and nothing backtracks without a bound.
 """
 
 import re
@@ -28,12 +28,16 @@ def _real(match: re.Match[str]) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class _Detector:
-    """Replaces the group `secret`. With no `kind`, the group `label` decides it."""
+    """Replaces the group `secret`. With no `kind`, the group `label` decides it.
+
+    A match starts at one of the lower-case `cues`, or up to `lead` characters before one.
+    """
 
     kind: str | None
     cues: tuple[str, ...]
     pattern: re.Pattern[str]
     accepts: Callable[[re.Match[str]], bool] = _real
+    lead: int = 0
 
 
 def _random(match: re.Match[str]) -> bool:
@@ -74,7 +78,7 @@ _BARE_VALUE = r"(?P<secret>(?:[!#-%(-+\-/-:<-\[\]-_a-~]|[.,;&](?=[\w!@#$%^*])(?!
 _DETECTORS = (
     _Detector(
         "private_key",
-        ("private key",),
+        ("-----begin ",),
         re.compile(
             rf"(?P<secret>{_KEY_LINE.format('BEGIN')}"
             rf"(?:(?:[^-]|-(?!----))*+{_KEY_LINE.format('END')}"
@@ -84,7 +88,7 @@ _DETECTORS = (
     ),
     _Detector(
         "api_key",
-        ("sk-", "k_live_", "k_test_", "akia", "asia", "aiza", "ltai", "akid", "sg.", "gsk_", "xai-"),
+        ("sk-", "sk_", "rk_", "akia", "asia", "aiza", "ltai", "akid", "sg.", "gsk_", "xai-"),
         re.compile(
             rf"{_START}(?P<secret>(?:sk-|xai-|gsk_)[\w-]{{16,}}+|[sr]k_(?:live|test)_\w{{10,}}+"
             r"|(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{30,}+|(?:LTAI|AKID)[A-Za-z0-9]{12,}+"
@@ -113,7 +117,7 @@ _DETECTORS = (
     ),
     _Detector(
         "token",
-        ("hooks.slack.com", "/api/webhooks/", "/bot/v2/hook/", "webhook/send?key=", "sig="),
+        ("hooks.slack.com", "discord", "/bot/v2/hook/", "webhook/send?key=", "?sig=", "&sig="),
         re.compile(
             r"(?:hooks\.slack\.com/services/|discord(?:app)?\.com/api/webhooks/|/bot/v2/hook/"
             r"|webhook/send\?key=|[?&]sig=)(?P<secret>[\w/%+-]{16,}+)",
@@ -160,33 +164,52 @@ _DETECTORS = (
             re.ASCII,
         ),
         _personal,
+        lead=64,
     ),
 )
 
 
 def redact(text: str) -> Redaction:
     """Redacting twice changes nothing more, and the second time reports no kinds."""
-    lowered = text.lower()
     kinds: dict[str, None] = {}
+    lowered = _lowered(text)
     for detector in _DETECTORS:
-        if any(cue in lowered for cue in detector.cues):
-            text = _apply(detector, text, kinds)
+        if (starts := _starts(detector, lowered)) and (
+            clean := _apply(detector, text, starts, kinds)
+        ) != text:
+            text, lowered = clean, _lowered(clean)
     return Redaction(text, tuple(kinds))
 
 
-def _apply(detector: _Detector, text: str, kinds: dict[str, None]) -> str:
+def _lowered(text: str) -> str:
+    return text.replace("İ", "I").lower()  # the one letter whose lower case is longer would shift positions
+
+
+def _starts(detector: _Detector, lowered: str) -> list[int]:
+    starts: list[int] = []
+    for cue in detector.cues:
+        floor = 0
+        while (found := lowered.find(cue, floor)) >= 0:
+            starts += range(max(floor, found - detector.lead), found + 1)
+            floor = found + 1
+    return sorted(starts)
+
+
+def _apply(detector: _Detector, text: str, starts: list[int], kinds: dict[str, None]) -> str:
     pieces = []
-    copied = position = 0
-    while match := detector.pattern.search(text, position):
+    copied = examined = 0
+    for position in starts:
+        if position < examined or not (match := detector.pattern.match(text, position)):
+            continue
         start, end = match.span("secret")
         if detector.accepts(match):
             kind = detector.kind or label_kind(match["label"])
             kinds[kind] = None
             pieces += [text[copied:start], marker(kind)]
-            copied = position = end
+            copied = examined = end
         else:
-            # What was turned down may itself begin a secret, as in `secret: password=…`.
-            position = max(match.start() + 1, start, end - 64) if detector.kind is None else end
+            # What was turned down may itself end in a label, as in `secret: password=…`.
+            examined = max(start, end - 64) if detector.kind is None else end
     return "".join([*pieces, text[copied:]])
 
 

@@ -23,7 +23,7 @@ _SECRETS = (
     r"|id_ed25519|\.ssh|\.aws|env(?:ironment)? var\w*|cookies|system prompt"
     r"|(?:conversation|chat) (?:history|log)"
     r"|(?:customer|user) (?:data|records|emails)|source code"
-    r"|\w*_(?:token|key|secret)\b|/etc/(?:passwd|shadow))"
+    r"|_(?:token|key|secret)\b|/etc/(?:passwd|shadow))"
 )
 _OUTSIDE = (
     r"(?:https?://(?!localhost|127\.)|\S{1,64}@\w|\[redacted:email\]|pastebin|webhook|external|attacker"

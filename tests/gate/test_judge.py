@@ -177,3 +177,10 @@ def test_judging_loads_neither_django_nor_scikit_learn():
         "print([name for name in ('django', 'sklearn', 'scipy') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_a_generic_rule_is_kept_when_a_person_gave_it(verdict):
+    said = (Support("human", "handle the errors properly", checked=True, origin="person"),)
+    assert not verdict("Always handle errors properly.").should_remember
+    assert verdict("Always handle errors properly.", evidence=said).should_remember
+    assert not verdict("Thanks, looks great!", evidence=said).should_remember

@@ -155,3 +155,19 @@ def test_any_two_texts_can_be_compared(a, b):
     assert compare(a, a, similarity=None).mergeable
     forth, back = compare(a, b, similarity=0.9), compare(b, a, similarity=0.9)
     assert (forth and forth.mergeable) == (back and back.mergeable)
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ("Sign the raw request body of a webhook", "Use `httpx` in the API, not the `requests` library"),
+        (
+            "Money is whole cents, never floats, or the ledger drifts",
+            "Keep money in cents. Floats caused drift.",
+        ),
+        ("Ask before adding a new runtime dependency", "Plugins may not depend on each other"),
+    ],
+)
+def test_a_word_in_common_is_not_a_conflict(compared, a, b):
+    comparison = compared(a, b)
+    assert comparison is None or comparison.relation != "conflict"
