@@ -49,7 +49,7 @@ def _as_edit(draft: SkillDraft, latest: Revision, *, whole_folder: bool) -> Skil
     return replace(
         draft,
         description=base.description if draft.description == description else draft.description,
-        body=base.body if body == base.body.strip("\n") else body,
+        body=base.body if body == base.body.lstrip("\n").rstrip() else body,
         files=draft.files if whole_folder else base.files,
         triggers=replace(base.triggers, **stated),
     )

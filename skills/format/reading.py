@@ -43,7 +43,7 @@ def read_skill_md(text: str, *, folder: str = "") -> Reading:
     if not front and re.match(r"\s*---[ \t]*\n(name|description):", text):
         raise Invalid("The front matter of SKILL.md is never closed. End it with a line of three hyphens.")
     fields = _fields(front[1], notes) if front else {}
-    body = (text[front.end() :] if front else text).strip("\n")
+    body = (text[front.end() :] if front else text).lstrip("\n").rstrip()
 
     name = _name(_text(fields.pop("name", "")), folder, body, notes)
     description = _text(fields.pop("description", ""))
