@@ -12,7 +12,7 @@ from memgate.rules.suggest.drafts import Attempt, Draft
 from memgate.rules.suggest.grammar import Ban, Reading
 from memgate.rules.suggest.phrases import Act
 from memgate.rules.suggest.quoting import is_command
-from memgate.rules.suggest.vocabulary import FLAG_OWNERS, INSTALL_SUBCOMMAND, PRODUCT_PROGRAMS, RIVALS
+from memgate.rules.suggest.vocabulary import FLAG_OWNERS, INSTALL_SUBCOMMAND, PRODUCT_PROGRAMS, RIVALS, RUN_BY
 
 _PLACEHOLDER = re.compile(r"<[^<>]*>|\[[^\[\]]*\]|\{[^{}]*\}|(?<!\S)(?:\.\.\.|…|xxx+|\$\w+)(?!\S)")
 _BARE = re.compile(r"(?i)\bbare\b|\bon its own\b|\b(?:no|without) arguments\b")
@@ -84,26 +84,24 @@ def _owners(flag: str, reading: Reading) -> Sequence[str]:
 def from_required(reading: Reading) -> Iterator[Draft]:
     """A command that must always have a flag, or a runner in front, is banned without it."""
     flags = [code for code in reading.required if code.startswith("-")]
-    for code in filter(is_command, reading.quoted.pieces if flags else reading.required):
+    for code in filter(is_command, reading.required):
         words = words_of(" ".join([code, *flags[:1]]))
         plain = list(takewhile(lambda word: not word.startswith("-"), words))
         if " ".join(words[:2]) in RUNNERS:
-            plain = plain[2:3]
+            for program in words[2:3] or RUN_BY.get(words[0], ()):
+                if draft := _draft(program, [shlex.join([*words[:2], program])]):
+                    yield draft
+            continue
         if plain and plain != words and (draft := _draft(shlex.join(plain), [shlex.join(words)])):
             yield draft
 
 
 def from_rivals(reading: Reading) -> Iterator[Draft]:
-    """ "Always use pnpm" bans the other package managers without naming them."""
+    """Choosing one package manager bans the others without naming them."""
     named = {code.split()[0] for code in reading.quoted.pieces if code}
-    exclusive = re.search(
-        r"(?i)\b(?:always|only|everything|exclusively|package manage|dependenc|install)|一律|统一|只"
-        r"|必须|包管理|依赖|安装",
-        reading.quoted.prose,
-    )
     for rivals in RIVALS:
-        chosen = next((code for code in reading.preferred if code in rivals), None)
-        if exclusive and chosen and named.intersection(rivals) == {chosen}:
+        chosen = next((code for code in [*reading.preferred, *reading.required] if code in rivals), None)
+        if chosen and named.intersection(rivals) == {chosen}:
             for rival in (rival for rival in rivals if rival != chosen):
                 if draft := _draft(_install(rival), [_install(chosen)]):
                     yield draft

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from memgate.rules.suggest import phrases
 from memgate.rules.suggest.phrases import Act
 from memgate.rules.suggest.quoting import CODE, Quoted, is_command, quote
+from memgate.rules.suggest.vocabulary import LIBRARIES
 
 
 @dataclass
@@ -29,7 +30,7 @@ class Reading:
     sentences: list[str]
     bans: list[Ban] = field(default_factory=list)
     preferred: list[str] = field(default_factory=list)
-    required: list[str] = field(default_factory=list)  # preferred, and with no way around it
+    required: list[str] = field(default_factory=list)  # named in a sentence that insists
     requests: list[str] = field(default_factory=list)  # what is asked for, as written
 
 
@@ -41,6 +42,8 @@ def read(lesson: str) -> Reading:
         if not phrases.LEADING_CONDITION.search(sentence):
             _read_cues(reading, sentence)
             _read_predicates(reading, sentence, previous)
+            if (insists := phrases.INSISTS.search(sentence)) and not phrases.CONDITION.search(sentence):
+                reading.required += quoted.code_in(sentence[insists.end() :])
         previous = sentence
     return reading
 
@@ -50,6 +53,9 @@ def _read_cues(reading: Reading, sentence: str) -> None:
         code = reading.quoted.code_in(old)
         reading.bans.append(Ban(Act.USE, code[0], code, sentence=sentence))
         reading.preferred += reading.quoted.code_in(new)
+    for code in phrases.PREFER_TO.findall(sentence):
+        lesser = reading.quoted.code_in(code)
+        reading.bans.append(Ban(Act.USE, lesser[0], lesser, sentence=sentence))
     for code in phrases.LEAVE_ALONE.findall(sentence):
         reading.bans.append(Ban(Act.EDIT, "", reading.quoted.code_in(code), sentence=sentence))
     cue = phrases.CUE.search(sentence)
@@ -61,8 +67,6 @@ def _read_cues(reading: Reading, sentence: str) -> None:
             reading.preferred += reading.quoted.code_in(sentence[: cue.start()].rstrip(" ,，")[-1:])
         if cue["request"]:
             reading.preferred += reading.quoted.code_in(phrases.REASON.split(clause)[0])
-            if re.search(r"(?i)\b(?:always|must|only)\b|必须|一律|务必|只能", sentence[: cue.end()]):
-                reading.required += reading.quoted.code_in(phrases.REASON.split(clause)[0])
             reading.requests.append(reading.quoted.restore(clause).strip())
         elif ban := _ban(reading.quoted, cue[0], clause, sentence):
             reading.bans.append(ban)
@@ -153,12 +157,23 @@ def _read_predicates(reading: Reading, sentence: str, previous: str) -> None:
             continue
         subject = sentence[: match.start()].strip() or previous
         ban = Ban(act, reading.quoted.restore(subject), sentence=sentence)
-        _read_objects(
-            reading.quoted, re.sub(r"(?i)^\W*?(?:using|calling|running|everything|all) ", "", subject), ban
-        )
+        for clause in dict.fromkeys([subject, phrases.CLAUSE_BREAK.split(subject)[-1]]):
+            if not ban.code:
+                _read_objects(reading.quoted, phrases.SUBJECT_LEAD.sub("", clause.strip()), ban)
+        if not ban.code and (examples := phrases.EXAMPLES.match(subject)):
+            _read_objects(reading.quoted, subject[examples.end() :], ban)
+        if not ban.code and act is Act.EDIT and len(reading.quoted.pieces) == 1:
+            ban.code = reading.quoted.code_in(previous)
         if predicate is phrases.HARMS:
-            ban.code = [code for code in ban.code if " " in code and is_command(code)]
+            ban.code = [code for code in ban.code if _is_avoidable(code, reading)]
         reading.bans.append(ban)
+
+
+def _is_avoidable(code: str, reading: Reading) -> bool:
+    """Harm is a mere fact, unless it comes from one exact command or the lesson names a way out."""
+    if is_command(code):
+        return " " in code or len(reading.quoted.pieces) > 1
+    return bool(reading.preferred) and any(code in libraries for libraries in LIBRARIES.values())
 
 
 def _says_no(prose: str) -> bool:

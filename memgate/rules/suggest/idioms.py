@@ -41,7 +41,7 @@ _INLINE = (
     r"(?:inline|dynamic|local|lazy|function-level) imports?|imports? (?:inside"
     r"|within|in) (?:a )?func|动态导入"
 )
-_TOP_LEVEL = r"top-level imports?|imports at the top"
+_TOP_LEVEL = r"top-level imports?|imports (?:\w+ ){0,3}at the top"
 _NODE_MODULES = (
     "assert|buffer|child_process|crypto|events|fs|http|https|net|os|path|process|stream|url|util|zlib"
 )
@@ -66,7 +66,7 @@ IDIOMS = (
           _node("internal_module"),
           "namespace Sizes { }", "const namespace = 1;"),
     Idiom("type assertion", "typescript", r"type (?:assertion|cast)|as cast|类型断言",
-          _node("as_expression", **{"not": {"regex": r"\bas const$"}}), "value as User;", "[1] as const;"),
+          ({"kind": "as_expression", "not": {"regex": r"\bas const$"}},), "value as User;", "[1] as const;"),
     Idiom("default export", "javascript", r"default exports?|export default|默认导出",
           _node("export_statement", r"^export\s+default\b"), "export default page;", "export { page };",
           opposite=r"named exports?|具名导出|命名导出", telling=True),
@@ -157,8 +157,8 @@ IDIOMS = (
 # fmt: on
 
 _LEAD = r"""(?ix)[\s:：]*(?:(?:ever|use|using|write|writing|add|leave|introduce|commit|support|the|a|an
-    |typescript
-    |ts|explicit|raw|plain|react|new)\b\s*|使用|用|写|出现|支持|在[^，]{1,30}?[中里内下]\s*)*"""
+    |typescript|ts|explicit|raw|plain|react|new)\b\s*|(?:使用|用|写|出现|支持
+    |在[^，]{1,30}?[中里内下])\s*)*+"""
 
 
 def named_in(words: str, language: str | None) -> Iterator[Idiom]:

@@ -41,7 +41,8 @@ def from_ban(ban: Ban, *, in_code: bool) -> Iterator[Draft]:
     """`in_code` says that the lesson is about source code, where a dotted name is no file."""
     if ban.act not in (Act.EDIT, Act.ADD):
         return
-    globs = [as_glob(code) for code in ban.code if _is_file(code, ban, in_code)]
+    named = [f"*{code}" if _is_suffix(code) else code for code in ban.code if _is_file(code, ban, in_code)]
+    globs = [as_glob(code) for code in named]
     for name in ban.names:
         if ban.act is Act.EDIT and re.fullmatch(r"[a-z]+(?:[-_][a-z]+)+", name) and name != "node_modules":
             globs.append(as_glob(name))
@@ -55,6 +56,10 @@ def from_ban(ban: Ban, *, in_code: bool) -> Iterator[Draft]:
     for glob in globs:
         near_miss = "docs/about-" + re.sub(r"\W+", "-", glob).strip("-").lower() + ".html"
         yield Draft(glob, {"kind": "path", "globs": [glob]}, [example_path(glob)], [near_miss])
+
+
+def _is_suffix(code: str) -> bool:
+    return bool(re.fullmatch(r"\.(?:(?:pb|gen|g|d|min|generated)\.\w+|snap|pem|key|pyc|po|lock)", code))
 
 
 def _is_file(code: str, ban: Ban, in_code: bool) -> bool:

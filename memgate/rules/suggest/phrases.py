@@ -24,12 +24,13 @@ SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)(?<!\beg)[.!?]\s+|[.!]$|[。！？
 CUE = _pattern(
     r"""(?P<ban>
         \b(?:never|do\ not|don'?t|(?:must|should|may|shall)\ (?:not|never)|(?:must|should)n'?t|avoid(?:ing)?
-          |instead\ of|rather\ than|in\ place\ of|refrain\ from|stop(?=\ \w+ing)|(?:cannot|can't)(?=\ use)
+          |instead\ of|rather\ than|in\ place\ of|refrain\ from|stop(?=\ \w+ing)
+          |(?:cannot|can't)(?=\ (?:use|import|depend))|(?:forbidden|not\ allowed|prohibited)\ to
           |(?:forbidden|banned|prohibited|disallowed|not\ allowed)(?:\ [\w ]{1,30})?:|forbid|ban
           |disallow)(?!\w)
       | (?:^|(?<=[,:—–-])|(?<=\()(?=not))[\s*-]*(?:and\ |but\ |so\ |absolutely\ )?(?:no
       |not)\b(?!\ longer|\ need)
-      | (?<=§\ )(?:and\ |but\ )?not\b | \bover(?=\ §) | ❌
+      | (?<=§\ )(?:and\ |but\ )?not\b | \bover(?=\ (?:\w+\ )?§) | ❌
       | \b(?:replaces|supersedes)(?=\ (?:\w+\ ){0,2}§) | (?<=\bwe\ )no\ longer
       | 不要|禁止|严禁|不得|不能(?=\s*(?:直接|手动|使用|用|修改|改))|不许|不允许|不准|不可以?(?!能|用)
       |不应该?|切勿|请勿|勿
@@ -43,7 +44,7 @@ CUE = _pattern(
     )"""
 )
 _ADVERBS = r"""(?:(?:ever|silently|directly|manually|hand|just|simply|blindly|to|try\ to|attempt\ to)[ -]
-    |直接|手动|手工|擅自|随意|私自|再|去|[\s:：*-]|在[^，,。]{1,40}?(?:中|里面?|下|内|上))*"""
+    |直接|手动|手工|擅自|随意|私自|再|去|[\s:：*-]|在[^，,。]{0,40}?(?:中|里面?|下|内|上|本地))*+"""
 VERBS = {
     Act.RUN: r"run(?:ning)?|execut(?:e|ing)|start(?!\ with)|launch|启动|运行|执行|跑",
     Act.IMPORT: r"import(?:ing)?(?:\ from)?|requir(?:e|ing)|depend(?:ing)?\ on|导入|引入|引用|依赖",
@@ -55,7 +56,7 @@ VERBS = {
         |留下?|出现""",
     Act.USE: r"""us(?:e|ing)(?:\ of)?|call(?:ing)?|invok(?:e|ing)|pass(?:ing)?|rely\ on|reach\ for|access
         |read(?=\ §)|throw|raise|do(?=\ §)|set(?=\ §)|hard-?cod(?:e|ing)|install(?=\ §)|硬编码|写死
-        |使用|调用|用""",
+        |使用|调用|加上?|带上?|用""",
 }
 _ANY_VERB = "|".join(VERBS.values())
 OPENING = _pattern(
@@ -90,7 +91,7 @@ MEANS = _pattern(
     (?:[\w'-]+\ ){1,5}(?:with|(?P<place>(?<=files\ )(?:in|under)))\ (?=§)"""
 )
 LEAVE_ALONE = _pattern(r"\b(?:leave|keep)\ (§)\ (?:alone|untouched|unchanged|as\ is)")
-CONTRAST = _pattern(r"instead|rather|over|not$|replaces|supersedes|而|代")
+CONTRAST = _pattern(r"instead|rather|over|^\W*(?:and\ |but\ )?not$|replaces|supersedes|而|代")
 FROM = _pattern(r"\b(?:from|of)\ (§)|从\s*(§)")
 BA = _pattern(r"\s*[把将](?P<object>[^，,]*?)(?:提交|加入|(?P<command>§)\s*(?:进|到))")
 LIST_SEPARATOR = _pattern(r"(?:\s*(?:[,、，/\n]|\b(?:or|and|nor)\b|或者?|和|以?及|与))+")
@@ -104,28 +105,30 @@ REASON = _pattern(
     r"|否则|，[^§]"
 )
 # Asking first is an exception that a hook serves well: the person can still run it.
-_LEAVE = r"(?!\ (?:\w+\ ){0,3}(?:ask|approv|permi|confirm|consent|request|instruct|told|necessary|reason))"
+_LEAVE = r"(?!\ (?:\w+\ ){0,3}(?:ask|approv|permi|confirm|consent|request|instruct|told|necessary|good))"
 CONDITION = _pattern(
     rf"""\b(?:without{_LEAVE}|before{_LEAVE}|after|while|until|when|if|during|twice|alone|together|more\ than
     |at\ the\ same|in\ parallel|concurrently|that\ (?:are|is|have|has)|on\ (?:a|an|the)\b|as\ (?:a|an
     |the)\b)\b
     |之前|之后|同时|期间|的时候"""
 )
+# "When testing" and "if you need a package" say what the agent is doing. They leave no case out.
 LEADING_CONDITION = _pattern(
-    r"^\W*(?:if|while|until|after|once|when(?!\ (?:writ|work|add|install|commit|import|edit)))\b|如果|若|期间"
+    r"^\W*(?:if(?!\ you\ (?:need|want))|while|until|after|once|when(?!\ \w+ing))\b|如果(?!需要)|若|期间"
 )
 BANNED_AFTER = _pattern(
     r"""\b(?:is|are)\ (?:strictly\ |now\ )?(?:forbidden|banned|prohibited|disallowed|deprecated|not\ allowed
-        |never\ allowed|obsolete|unsupported|not\ supported|discouraged|not\ permitted
+        |never\ allowed|obsolete|unsupported|not\ (?:supported|used)|discouraged|not\ permitted
         |off[ -]limits)\b(?!\ (?:from|to)\b)
     | \b(?:must|should|may)\ (?:not|never)\ be\ (?:used|called|run|imported)\b
     | \b(?:never|do\ not|don't)\ (?:use|run|call|import)\ (?:this|it|them)\b
     | 已?被?(?:废弃|弃用)|被禁[止用]|(?:禁止|不要|不得|不能)使?用\s*(?:$|[，,])"""
 )
 HARMS = _pattern(
-    r"""(?<=§)\W*(?:(?:will|can|silently|also|this|it|command)\ )*
-    (?:destroy|wipe|bypass|skip|break|corrupt|discard|clobber|overwrite|hang|crash|leak|lose|sweep|fail
-        |(?:does\ not|doesn't|won't)\ work|is\ (?:dangerous|unsafe|destructive|broken)|\w+\ (?:all|other)\b
+    r"""(?<=§)[^\w§]*(?:(?:will|can|silently|also|this|it|command|directly)\ )*
+    (?:destroy|wipe|bypass|skip|break|corrupt|discard|clobber|overwrite|hang|crash|leak|lose|sweep|fail|blocks
+        |(?:does\ not|doesn't|won't)\ work|is\ (?:dangerous|unsafe|destructive|broken|slow|flaky)
+        |\w+\ (?:all|other)\b
         |会(?:导致|破坏|丢|覆盖|清空|删除|卡|报错|失败))"""
 )
 FROZEN_AFTER = _pattern(
@@ -134,8 +137,15 @@ FROZEN_AFTER = _pattern(
     | \b(?:never|do\ not|don't)\ (?:manually\ |directly\ |hand-)?(?:edit|modify|touch|change|commit)
         (?:\ (?:it|them|this|these|those)(?:\ files?)?)?(?:\ (?:directly|manually|by\ hand))?\s*(?:$|[^\w\s§])
     | (?:不要|禁止|不得|不能|不许|不可|不允许|请?勿|别|不)(?:直接|手动|手工)*(?:修改|编辑|改动?|动
-    |提交)(?:它们?)?\s*(?:$|[，,）)])
+    |提交)(?:它们?|[到进至]\S{1,4})?\s*(?:$|[，,）)])
+    | \bas\ read-?only | \b(?:edits|changes)\ (?:will\ be|are|get)\ (?:overwritten|lost)
     | 只读|自动生成"""
+)
+SUBJECT_LEAD = _pattern(r"^\W*?(?:using|calling|running|treat|everything|all|files\ ending\ in)\ ")
+CLAUSE_BREAK = _pattern(r"—|\s[-–]\s|,\ (?:but|since|because|as)\ ")
+PREFER_TO = _pattern(r"\bprefer\ [^,]{1,40}?\ to\ (§)")
+INSISTS = _pattern(
+    r"\b(?:always|must(?!\ pass)|only(?=\ (?:use|run|§))|needs?\ to\ be)(?!\w)|必须|一律|务必|只能"
 )
 BY_HAND = _pattern(r"manually|by\ hand|hand-|手动|手工|手改|\b(?:it|them|these|those)\b")
 REPLACE = _pattern(

@@ -15,7 +15,7 @@ _EXCEPT = re.compile(
 )
 _WITHIN = re.compile(
     rf"\b(?:in|under|inside|within) (?:the |any )?({_PLACES})|在\s*({_PLACES})"
-    rf"|({_PLACES})\s*(?:目录|文件夹?)?[下中里内]|^\W*?(?:code |files )?({_PLACES})(?: code"
+    rf"|({_PLACES})\s*(?:目录|文件夹?)?[下中里内]|^\W*?(?:code |files |the )?({_PLACES})(?: code"
     rf"| files)? (?:must|should|may)",
     re.I,
 )

@@ -54,7 +54,7 @@ def of_snippet(code: str, language: str) -> Iterator[Draft]:
     elif re.fullmatch(r"\w+=\w+", code) and family == "python":
         check = node_check(family, ["keyword_argument"], "^" + code.replace("=", r"\s*=\s*") + "$")
         yield Draft(code, check, [f"run({code})"], ["run()"])
-    elif re.search(r"[(=]", code):
+    elif re.search(r"\w", code) and re.search(r"[(=]", code):
         pattern = re.sub(r"\.\.\.|…", "$$$", code)
         yield _pattern(code, family, pattern, re.sub(r"\.\.\.|…", "value", code))
 
@@ -111,7 +111,7 @@ def _name(call: re.Match[str], family: str) -> Iterator[Draft]:
 def _arguments(written: str) -> tuple[str, str]:
     """A call's arguments as a pattern, and as an example. A string stands for any string."""
     example = re.sub(r"\.\.\.|…", "value", written)
-    if not re.search(r"""["'=]|\b(?:true|false|nil|null|None|True|False)\b""", written):
+    if not re.search(r"""\w\(|["'=]|\b(?:true|false|nil|null|None|True|False)\b""", written):
         return "($$$)", "(value)"
     if "=" in written:
         return re.sub(r"\.\.\.|…", "$$$", written), example

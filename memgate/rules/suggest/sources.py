@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from memgate.rules.suggest import idioms, imports, snippets
-from memgate.rules.suggest.drafts import Draft, family_of
+from memgate.rules.suggest.drafts import Draft, family_of, node_check
 from memgate.rules.suggest.grammar import Ban, Reading
 from memgate.rules.suggest.phrases import Act
 from memgate.rules.suggest.quoting import is_path
@@ -24,6 +24,10 @@ _IMPORT_STATEMENT = re.compile(
 _DIRECTIVE = re.compile(
     r"(?://|#|/\*)\s*[^\[!].*|@ts-[\w-]+|eslint-disable\S*|noqa|nolint|type: ?ignore|TODO|FIXME"
 )
+_NEEDS_A_REASON = re.compile(
+    r"(?i)(?:without|requires?|needs?|must|always).{0,40}(?:reason|expla|justif|description|code)"
+    r"|(?:写明|说明|注明)原因"
+)
 _IS_A_LIBRARY = re.compile(
     r"(?i)\b(?:librar(?:y|ies)|packages?|modules?|crates?|imports?|dependenc)|库|包|模块|导入|引[入用]"
 )
@@ -38,10 +42,8 @@ def from_ban(ban: Ban, reading: Reading, language: str | None) -> Iterator[Draft
     if ban.members:
         yield from imports.of_members(ban.code[0], ban.members, language)
         return
-    for name in ban.names:
-        if imports.library_language(name, language) or (
-            ban.act is Act.IMPORT and _is_alternative(name, reading)
-        ):
+    for name in map(str.lower, ban.names):
+        if imports.library_language(name, language) or (ban.act is Act.IMPORT and _may_be_module(name)):
             yield from imports.of_module(name, imports.library_language(name, language) or language)
         elif name in BUILTINS | METHODS and language:
             yield from _from_code(name, ban, language)
@@ -54,16 +56,39 @@ def from_ban(ban: Ban, reading: Reading, language: str | None) -> Iterator[Draft
             code = "relative import"
         if constructs := [idiom.draft() for idiom in idioms.named_in(code, language)]:
             yield from constructs
+        elif _is_style_class(code, ban, reading):
+            yield _text(code)
         elif not named or ban.act is not Act.IMPORT:
             yield from _from_code(code, ban, language)
 
 
 def _is_file(code: str, ban: Ban) -> bool:
-    return ban.act is not Act.IMPORT and bool(re.search(r"\.(?:ya?ml|toml|md|lock|txt)$|\w/$", code))
+    return ban.act is not Act.IMPORT and bool(
+        re.search(r"\.(?:ya?ml|toml|md|lock|txt)$|^\.[jt]sx?$|\w/$", code)
+    )
 
 
-def _is_alternative(name: str, reading: Reading) -> bool:
-    return bool(reading.requests) and not name.endswith("s")
+def _may_be_module(name: str) -> bool:
+    return not re.fullmatch(r".*s|it|them|\w+thing|code|\w+ly", name)
+
+
+def _is_style_class(code: str, ban: Ban, reading: Reading) -> bool:
+    """It looks like a package's name, so only its company tells."""
+    prefix = code.partition("-")[0]
+    styling = re.search(r"(?i)tailwind|\bcss\b|\bclass|类名", reading.quoted.prose)
+    return prefix != code and ban.act is not Act.IMPORT and bool(styling) and code[0] != "@"
+
+
+def unexplained_directives(reading: Reading, language: str | None) -> Iterator[Draft]:
+    """A comment that switches a tool off, where the lesson wants it to give a reason."""
+    for sentence in filter(_NEEDS_A_REASON.search, reading.sentences):
+        for code in filter(_DIRECTIVE.fullmatch, reading.quoted.code_in(sentence)):
+            text = code.lstrip("/#* ")
+            marker = "#" if language in ("python", "ruby") else "//"
+            # ESLint lists rules before its reason, which follows two dashes.
+            rest = r"([^-]|-[^-])*$" if text.startswith("eslint") else r"\s*$"
+            check = node_check(family_of(language) or "javascript", ["comment"], re.escape(text) + rest)
+            yield Draft(text, check, [f"{marker} {text}"], [f"{marker} {text} -- the types are wrong"])
 
 
 def _from_code(code: str, ban: Ban, language: str | None) -> Iterator[Draft]:

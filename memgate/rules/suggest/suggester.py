@@ -42,7 +42,9 @@ def suggest(
         reason = "Drafted from the command that failed and the one that replaced it."
         return _joined([(draft, Places()) for draft in from_steps], language, reason)
     unnamed = [
-        idiom.draft() for request in reading.requests for idiom in idioms.ruled_out_by(request, language)
+        idiom.draft()
+        for request in [*reading.requests, lesson]
+        for idiom in idioms.ruled_out_by(request, language)
     ]
     if implied := _proven(
         [
@@ -50,6 +52,7 @@ def suggest(
             *commands.from_rivals(reading),
             *commands.from_required(reading),
             *imports.from_form(reading, language),
+            *sources.unexplained_directives(reading, language),
         ]
     ) or _proven(paths.companions(reading)):
         return _joined([(draft, Places()) for draft in implied], language, "Drafted from the wording.")
@@ -86,7 +89,8 @@ def _from_bans(
             family, places = "commands", Places(unresolved=places.unresolved or ", ".join(places.files))
         if drafts:
             families.setdefault(family, []).extend((draft, places) for draft in drafts)
-    return next(iter(families.values()), [])[:_MOST_DRAFTS]
+    asked_for = families.get("commands") if shell else None
+    return (asked_for or next(iter(families.values()), []))[:_MOST_DRAFTS]
 
 
 def _source_drafts(ban: Ban, reading: Reading, language: str | None) -> list[Draft]:

@@ -29,11 +29,14 @@ SUBCOMMANDS = _words(
 RIVALS = (("npm", "yarn", "pnpm", "bun"), ("pip", "uv", "poetry", "pipenv", "pdm"))
 PRODUCT_PROGRAMS = {
     "xcode": "xcodebuild",
-    "capacitor": "cap",
     "maven": "mvn",
     "homebrew": "brew",
     "webpack": "webpack",
     **{program: program for program in PROGRAMS},
+}
+RUN_BY = {
+    **dict.fromkeys(("uv", "poetry", "pipenv", "pdm"), ("python", "pytest")),
+    "bundle": ("rspec", "rake", "rubocop"),
 }
 INSTALL_SUBCOMMAND = {"uv": "add", "poetry": "add", "pdm": "add"}
 
