@@ -72,7 +72,7 @@ def propose_rule(
         _require_base(rule, base_revision)
         if "memory" not in fields and rule.in_force:
             content["memory"] = rule.memory_id
-        memory = source_memory(actor, content["memory"]) if content["memory"] else None
+        memory = memory_for(actor, rule, content["memory"])
         if rule.in_force and rule.in_force.content == content:
             raise Conflict(f"This is the same as revision {rule.number}.", code="UNCHANGED")
         alike = Proposal.objects.filter(rule_draft__rule=rule, content=content)
@@ -97,6 +97,13 @@ def propose_rule(
             earlier = actor.project.proposals.filter(pk=replaces, kind=Proposal.Kind.RULE, status__in=OPEN)
             earlier.update(status=Proposal.Status.OUTDATED)
         return proposal
+
+
+def memory_for(actor: Actor, rule: Rule, memory_id: str | None) -> Memory | None:
+    """A rule in force outlives its memory's lifetime, so an edit may keep a memory that has expired."""
+    if rule.in_force and memory_id == rule.memory_id:
+        return rule.memory
+    return source_memory(actor, memory_id) if memory_id else None
 
 
 def source_memory(actor: Actor, memory_id: str) -> Memory:

@@ -22,12 +22,9 @@ def _what(leaf: dict[str, Any]) -> str:
     match leaf["kind"]:
         case "command":
             text = f"Running `{_line([*leaf['argv'], *leaf.get('flags', [])])}`"
-            text += " with no further operand" * leaf.get("bare", False)
-            return (
-                text
-                + ", not through a runner" * leaf.get("direct", False)
-                + _listed(" without", leaf, "unless")
-            )
+            text += " with no further operand" if leaf.get("bare") else ""
+            text += ", not through a runner" if leaf.get("direct") else ""
+            return text + _listed(" without", leaf, "unless")
         case "import":
             names = f"{_quoted(leaf['names'])} from " if "names" in leaf else ""
             return f"Importing {names}`{leaf['module']}` in {leaf['language']}"

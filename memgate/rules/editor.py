@@ -66,7 +66,7 @@ class Typed:
         if not content:
             raise NotFound("There is nothing to edit: this rule has no approved content.")
         check = cards.as_text(content["check"]) if content["check"] else ""
-        fields = content | {"check": check, "memory": content.get("memory") or ""}
+        fields: dict[str, Any] = content | {"check": check, "memory": content.get("memory") or ""}
         return cls(**fields, base_revision=str(base_revision or ""), replaces=replaces)
 
     def adopt(self, suggestion: Suggestion, actor: Actor) -> None:
@@ -139,7 +139,7 @@ def _opening(actor: Actor, query: QueryDict) -> Typed:
     if name := query.get("rule"):
         rule = actions.find_rule(actor, name)
         content = rule.revision.content if rule.revision else {}
-        if content and not (rule.memory and rule.memory.is_approved):
+        if content and not rule.in_force and not (rule.memory and rule.memory.is_approved):
             content = content | {"memory": None}
         return Typed.of(content, rule.number)
     if proposal_id := query.get("proposal"):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from django.db.models import F, Max, QuerySet
+from django.db.models import F, Max, Q, QuerySet
 from django.template.defaultfilters import pluralize
 
 from memgate.checks.schema import stages_for
@@ -104,11 +104,11 @@ def without_a_rule(actor: Actor) -> QuerySet[Memory]:
     memories = project.memories.filter(
         status=Memory.Status.ACTIVE, visibility=Visibility.SHARED, rule_drafts=None
     )
-    memories = memories.alias(weight=F("occurrences") + (RELAPSE_WEIGHT - 1) * F("relapses"))
-    wanted = memories.filter(pk__in=list(asked.values_list("arguments__memory", flat=True)))
-    return (wanted | memories.filter(weight__gte=project.rule_threshold, lifetime="long_term")).order_by(
-        "-weight", "pk"
+    wanted = Q(pk__in=list(asked.values_list("arguments__memory", flat=True)))
+    earned = Q(
+        lifetime="long_term", occurrences__gte=project.rule_threshold - (RELAPSE_WEIGHT - 1) * F("relapses")
     )
+    return memories.filter(wanted | earned).order_by("-occurrences", "pk")
 
 
 def _neighbouring_stage(rule: Rule, step: int) -> str | None:

@@ -62,7 +62,7 @@ def download(progress: bool = False) -> None:
     if name == "none" or _is_url(name) or _is_folder(name) or _downloaded(name):
         return
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    from huggingface_hub.utils import disable_progress_bars
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     if not progress:
         disable_progress_bars()

@@ -32,8 +32,7 @@ class RuleKind(Kind):
 
     def edits(self, actor: Actor, proposal: Proposal, ruling: Ruling) -> dict[str, Any]:
         super().edits(actor, proposal, ruling)
-        if memory_id := proposal.rule_draft.memory_id:
-            actions.source_memory(actor, memory_id)
+        actions.memory_for(actor, proposal.rule_draft.rule, proposal.rule_draft.memory_id)
         if not ruling.stage or ruling.stage == proposal.content["stage"]:
             return {}
         parse_rule({**proposal.content, "stage": ruling.stage, "revision": 0})
@@ -66,7 +65,7 @@ class RuleKind(Kind):
         if not rule.in_force or rule.in_force.decision_id != decision.pk:
             raise Conflict("The rule has changed since this decision, so it cannot be undone.")
         earlier_memory = Memory.objects.filter(pk=before["memory_id"]).first()
-        if before["status"] == Rule.Status.ACTIVE and earlier_memory and not earlier_memory.is_approved:
+        if before["status"] == Rule.Status.ACTIVE and _is_withdrawn(earlier_memory):
             before["status"] = Rule.Status.WITHHELD
         rule.installations.filter(revision=rule.in_force).delete()
         rule.open_proposals().update(status=Proposal.Status.OUTDATED)
@@ -76,9 +75,7 @@ class RuleKind(Kind):
 
     def is_outdated(self, proposal: Proposal) -> bool:
         draft = proposal.rule_draft
-        return proposal.base_revision != draft.rule.number or bool(
-            draft.memory and not draft.memory.is_approved
-        )
+        return proposal.base_revision != draft.rule.number or _is_withdrawn(draft.memory)
 
     def rebase(self, actor: Actor, proposal: Proposal) -> Proposal:
         rule = proposal.rule_draft.rule
@@ -114,6 +111,10 @@ class RuleKind(Kind):
                     why="It is out of the export until a reviewer approves it on its own merits.",
                     warnings=[{"code": "source_withdrawn", "message": reason}],
                 )
+
+
+def _is_withdrawn(memory: Memory | None) -> bool:
+    return memory is not None and not memory.is_approved and memory.status != Memory.Status.EXPIRED
 
 
 def _move(actor: Actor, rule: Rule, *, status: str, revision_id: int | None, memory_id: str | None) -> None:

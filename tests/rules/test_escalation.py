@@ -1,5 +1,6 @@
 import pytest
 
+from memgate.memory.models import Memory
 from tests.rules.support import LESSON, exported, hit, meet, pending, publish, remember, report, store
 from tests.support.callers import body
 from tests.support.procedures import Script
@@ -124,6 +125,14 @@ def test_false_hits_open_one_review_and_withdraw_nothing(agent, other_agent, rev
     body(reviewer.decide(waiting()[0], "reject"))
     report(agent, false_hits=[{"rule": "no-requests", "reason": "Please."}])
     assert waiting() == []
+
+
+def test_a_rule_still_steps_down_after_its_memory_has_expired(agent, reviewer, waiting):
+    publish(reviewer, memory=remember(reviewer))
+    Memory.objects.update(status="expired")
+    report(agent, false_hits=[{"rule": "no-requests", "reason": "It is a fixture."}])
+    reviewer.approve(waiting()[0])
+    assert exported(agent) == {"no-requests": "block"}
 
 
 def test_an_installed_lint_rule_takes_over_from_its_memory(agent, reviewer):

@@ -24,6 +24,10 @@ LESSONS = [
         "docker compose down -v",
         "docker compose down",
     ),
+    ("All commits must be signed off (`git commit -s`).", None, "git commit -m x", "git commit -sm x"),
+    ("Use `make test` — running pytest directly skips the fixtures.", None, "pytest", "make test"),
+    ("Never use `# noqa` without a reason", "python", "a = 1  # noqa", "a = 1  # noqa: E501"),
+    ("`make lint` checks this: os/exec.Command must not be called.", None, "exec.Command(a)", "make lint"),
     ("Use httpx, not requests.", None, "from requests import get", "import requests_mock"),
     (
         "Import `z` from `zod/v4`, not from `zod`",
@@ -72,6 +76,9 @@ def test_a_draft_hits_the_violation_and_spares_the_near_miss(lesson, language, v
         "Never remove `key` props",
         "Never run `make deploy` before the tests pass",
         "If the build is red, don't run `git push`",
+        "Do not run `make seed` while the server is up",
+        "`pytest -k name` runs only one test",
+        "These must pass: `go test -race ./...`",
         "Do not confuse `Order` with `OrderDraft`",
         "Code 117 means that the buyer cancelled.",
         "不要过度设计，保持函数简短",
@@ -82,6 +89,10 @@ def test_a_lesson_that_needs_judgement_gets_no_check(lesson):
     suggestion = suggest(lesson, "python")
     assert (suggestion.check, suggestion.violations) == (None, [])
     assert "names no command" in suggestion.reason
+
+
+def test_repeated_words_do_not_make_the_grammar_backtrack_for_ever():
+    assert suggest("不要" + "在a中" * 1300).check is None
 
 
 def test_places_become_globs():
@@ -105,6 +116,10 @@ def test_a_reminder_is_offered_for_the_paths_and_commands_mentioned():
     }
 
 
+def test_no_reminder_is_tied_to_prose_or_to_an_everyday_program():
+    assert suggest("Our git hooks add/remove the trailer; see github.com/acme/hooks.").reminder is None
+
+
 def test_the_failing_and_fixed_steps_draft_what_the_wording_does_not():
     attempt = Attempt("cd api && pytest tests/unit", "cd api && poetry run pytest tests/unit")
     suggestion = suggest("The tests need poetry's environment.", attempts=[attempt])
@@ -115,6 +130,9 @@ def test_the_failing_and_fixed_steps_draft_what_the_wording_does_not():
 
 def test_steps_that_the_lesson_does_not_speak_of_draft_nothing():
     assert suggest("Refunds take a week.", attempts=[Attempt("npm test", "pnpm test")]).check is None
+    assert (
+        suggest("`go list` needs a cache.", attempts=[Attempt("lint ./...", "go list ./...")]).check is None
+    )
     assert suggest("The file is b.txt", attempts=[Attempt("cat a.txt", "cat b.txt")]).check is None
 
 

@@ -130,12 +130,21 @@ def from_attempt(attempt: Attempt, lesson: str) -> Draft | None:
         if not all(word.startswith("-") or word in head for word in dropped):
             return None  # another operand is another job, not another way to do it
         head += [word for word in dropped if word not in head]
-    elif len(before) > 1 and set(before[1:]).isdisjoint(after) and before[0] not in lesson:
-        return None
+    elif not (before[0] in lesson or before[0] in after or before[1:2] == after[1:2]):
+        return None  # nothing shows that the one stands in for the other
     draft = _draft(shlex.join(head), [shlex.join(after)])
     if draft:
         draft.violations, draft.allowed = [attempt.failed], [attempt.fixed]
     return draft
+
+
+def head_of(line: str) -> tuple[str, ...]:
+    """The program and its subcommand, or the script that it runs."""
+    words = words_of(line)
+    subcommands = takewhile(
+        re.compile(r"[a-z][\w:-]*").fullmatch, words[1 : 3 if words[1:2] == ["run"] else 2]
+    )
+    return (*words[:1], *subcommands)
 
 
 def words_of(line: str) -> list[str]:

@@ -157,7 +157,7 @@ def _read_predicates(reading: Reading, sentence: str, previous: str) -> None:
             continue
         subject = sentence[: match.start()].strip() or previous
         ban = Ban(act, reading.quoted.restore(subject), sentence=sentence)
-        for clause in dict.fromkeys([subject, phrases.CLAUSE_BREAK.split(subject)[-1]]):
+        for clause in dict.fromkeys([phrases.CLAUSE_BREAK.split(subject)[-1], subject]):
             if not ban.code:
                 _read_objects(reading.quoted, phrases.SUBJECT_LEAD.sub("", clause.strip()), ban)
         if not ban.code and (examples := phrases.EXAMPLES.match(subject)):

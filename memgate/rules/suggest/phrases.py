@@ -142,7 +142,7 @@ FROZEN_AFTER = _pattern(
     | 只读|自动生成"""
 )
 SUBJECT_LEAD = _pattern(r"^\W*?(?:using|calling|running|treat|everything|all|files\ ending\ in)\ ")
-CLAUSE_BREAK = _pattern(r"—|\s[-–]\s|,\ (?:but|since|because|as)\ ")
+CLAUSE_BREAK = _pattern(r"—|:\ |\s[-–]\s|,\ (?:but|since|because|as)\ ")
 PREFER_TO = _pattern(r"\bprefer\ [^,]{1,40}?\ to\ (§)")
 INSISTS = _pattern(
     r"\b(?:always|must(?!\ pass)|only(?=\ (?:use|run|§))|needs?\ to\ be)(?!\w)|必须|一律|务必|只能"

@@ -15,8 +15,8 @@ _EXCEPT = re.compile(
 )
 _WITHIN = re.compile(
     rf"\b(?:in|under|inside|within) (?:the |any )?({_PLACES})|在\s*({_PLACES})"
-    rf"|({_PLACES})\s*(?:目录|文件夹?)?[下中里内]|^\W*?(?:code |files |the )?({_PLACES})(?: code"
-    rf"| files)? (?:must|should|may)",
+    rf"|({_PLACES})\s*(?:目录|文件夹?)?[下中里内]"
+    rf"|^\W*?(?:code |files |the )?({_PLACES})(?: code| files| package)? (?:must|should|may|can)",
     re.I,
 )
 _NOT_IN_TESTS = re.compile(

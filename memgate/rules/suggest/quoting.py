@@ -19,6 +19,11 @@ _FLAG = r"--?[a-zA-Z][\w-]*(?:=\S+)?"
 _SUBCOMMAND = rf"(?:{_either(SUBCOMMANDS)}){_END}"
 _PROGRAM = f"(?:{_either(PROGRAMS | WORDLIKE_PROGRAMS)})"
 _PROGRAM_LIST = re.compile(rf"(?<![\w./]){_PROGRAM}(?:/{_PROGRAM})+{_END}", re.ASCII)
+# "read/write" is prose, unless it starts with a folder or a package that everyone has.
+_EITHER_OR = re.compile(
+    r"(?!(?:src|lib|apps?|docs|tests?|packages|scripts?|bin|internal|pkg|cmd|db|config|api|io|math|log|os)/)"
+    r"[A-Za-z]+/[A-Za-z]+"
+)
 _QUOTED = re.compile(r"``\s*(.+?)\s*``|`([^`\n]+)`")
 _IN_QUOTATION_MARKS = re.compile(r"[\"“「]([ -!#-~]{1,80})[\"”」]|(?<!\w)'([ -&(-~]{1,80})'(?!\w)", re.ASCII)
 _BARE = re.compile(
@@ -61,7 +66,7 @@ def quote(lesson: str) -> Quoted:
     prose = re.sub(r"(?<![/.])\*\*(?!/)", "", prose)
     prose = _IN_QUOTATION_MARKS.sub(mark_if_code, prose)
     prose = _PROGRAM_LIST.sub(lambda match: ", ".join(map(mark, match[0].split("/"))), prose)
-    prose = _BARE.sub(lambda match: mark(match[0]), prose)
+    prose = _BARE.sub(lambda match: match[0] if _EITHER_OR.fullmatch(match[0]) else mark(match[0]), prose)
     return Quoted(prose, tuple(pieces))
 
 

@@ -14,9 +14,11 @@ from memgate.rules.suggest.grammar import Ban, Reading, read
 from memgate.rules.suggest.phrases import Act
 from memgate.rules.suggest.places import Places, as_glob, example_path, places_of
 from memgate.rules.suggest.quoting import is_command, is_path
-from memgate.rules.suggest.vocabulary import EXTENSIONS, LANGUAGE_SIGNS
+from memgate.rules.suggest.vocabulary import EVERYDAY_PROGRAMS, EXTENSIONS, LANGUAGE_SIGNS
+from memgate.text.tokenise import STOP_WORDS
 
 _MOST_DRAFTS = 20
+_ELSEWHERE = re.compile(r"[/@]|[\w.-]+\.(?:com|org|io|dev|net)/")
 _SHELLS = ("shell", "bash", "sh", "zsh")
 _SUFFIXES = {suffix: language for language, suffix in EXTENSIONS.items()} | SHORT_NAMES
 
@@ -153,10 +155,10 @@ def _not_mechanical(lesson: str, reading: Reading, files: Sequence[str]) -> Sugg
 
 
 def _reminder(reading: Reading, files: Sequence[str]) -> Check | None:
-    lines = [commands.words_of(code) for code in reading.quoted.pieces if is_command(code)]
-    argvs = dict.fromkeys(tuple(word for word in words[:2] if word[0] != "-") for words in lines if words)
+    heads = [commands.head_of(code) for code in reading.quoted.pieces if is_command(code)]
+    argvs = dict.fromkeys(head for head in heads if head and " ".join(head) not in EVERYDAY_PROGRAMS)
     mentioned = [code for code in reading.quoted.pieces if is_path(code) and not is_command(code)]
-    globs = dict.fromkeys([*files, *(as_glob(code) for code in mentioned if code[0] not in "/@")])
+    globs = dict.fromkeys([*files, *(as_glob(code) for code in mentioned if not _ELSEWHERE.match(code))])
     try:
         return parse_check({"kind": "reminder", "paths": list(globs), "commands": [*map(list, argvs)]})
     except Invalid:
@@ -164,6 +166,7 @@ def _reminder(reading: Reading, files: Sequence[str]) -> Check | None:
 
 
 def _name(prefix: str, subject: str) -> str:
-    words = re.findall(r"[a-z0-9]+", subject.lower())[:5]
+    words = re.findall(r"[a-z0-9]+", subject.lower().replace("n't", ""))
+    words = [word for word in words if prefix != "remember" or word not in STOP_WORDS][:5]
     slug = "-".join(words) or hashlib.sha256(subject.encode(errors="replace")).hexdigest()[:6]
     return f"{prefix}-{slug}"[:56].rstrip("-")

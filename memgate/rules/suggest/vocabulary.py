@@ -20,6 +20,8 @@ WORDLIKE_PROGRAMS = _words(
     head tail sleep echo touch source bash sh black aws az turbo nx next vite flutter dart swift mix hatch
     playwright systemctl dd tar less vim nano open watch"""
 )
+# A reminder on one of these alone would come up all the time.
+EVERYDAY_PROGRAMS = _words("git gh go node python python3 npm pnpm yarn cargo make bash sh cd ls cat echo")
 SUBCOMMANDS = _words(
     """install uninstall add ci run test build dev start publish update upgrade get mod tidy fmt vet clean
     push pull commit reset rebase merge checkout switch restore stash tag cherry-pick revert apply destroy
