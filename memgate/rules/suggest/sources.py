@@ -98,8 +98,8 @@ def _from_code(code: str, ban: Ban, language: str | None) -> Iterator[Draft]:
         yield from imports.of_module(module, language or ("javascript" if statement["quoted"] else "python"))
     elif _DIRECTIVE.fullmatch(code) or re.fullmatch(r"v-[a-z]+|!important|[a-z]+://\S+", code):
         yield _text(code.lstrip("/#* ") if len(code) > 5 else code)
-    elif member := re.fullmatch(r"[a-z][\w./-]*/(\w+\.[A-Z]\w+)(?:\(\))?", code):
-        yield from snippets.of_snippet(member[1], "go")  # written with its package's path
+    elif qualified := re.fullmatch(r"[a-z][\w./-]*/(\w+\.[A-Z]\w+)(?:\(\))?", code):
+        yield from snippets.of_snippet(qualified[1], "go")  # written with its package's path
     elif home := imports.library_language(code, language):
         yield from imports.of_module(code, home)
     elif language and _is_module(code, ban, family_of(language)):
