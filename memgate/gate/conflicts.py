@@ -100,7 +100,7 @@ def _states_the_exception(claim: Claim, other: Claim) -> bool:
 def _rivals(a: Claim, b: Claim, closeness: float) -> str | None:
     units = {lexicon.term(quantity.unit) for quantity in a.quantities + b.quantities}  # `_numbers` has those
     only_a, only_b = a.affirmed - b.affirmed - units, b.affirmed - a.affirmed - units
-    for group in lexicon.RIVALS if closeness >= 0.52 else ():
+    for group in lexicon.RIVALS if closeness >= 0.45 else ():
         if (x := only_a & group) and (y := only_b & group):
             return f"They choose differently: {quoted([a.word(min(x)), b.word(min(y))])}."
     return None
