@@ -80,8 +80,14 @@ class BulkOut(Schema):
     items: list[BulkItem]
 
 
+def _shows_content(actor: Actor, proposal: Proposal) -> bool:
+    """An edit carries its base's text, which may be withdrawn once the edit has left the queue."""
+    closed_edit = proposal.base_revision is not None and proposal.status != Proposal.Status.PENDING
+    return proposal.readable_by(actor) and not (actor.is_agent and closed_edit)
+
+
 def _row(actor: Actor, proposal: Proposal) -> dict[str, Any]:
-    shape = ProposalRow if proposal.readable_by(actor) else ProposalRef
+    shape = ProposalRow if _shows_content(actor, proposal) else ProposalRef
     return {name: getattr(proposal, name) for name in shape.model_fields}
 
 
@@ -119,6 +125,8 @@ def get_proposal(request: ApiRequest, id: str) -> dict[str, Any]:
     if actor.is_agent:
         # A reviewer's edits are not the agent's own submission, and may have been withdrawn since.
         decisions = [decision.model_copy(update={"edits": {}}) for decision in decisions]
+    if not _shows_content(actor, proposal):
+        return _row(actor, proposal) | {"decisions": decisions}
     details = {"evidence": [], "related": [], **kind_of(proposal).details(actor, proposal)}
     return _row(actor, proposal) | own | details | {"decisions": decisions}
 

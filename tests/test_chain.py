@@ -105,7 +105,7 @@ def test_the_whole_chain(server, page, repository):
     assert agent.get("/skills/add-a-library/revisions/1/archive").content == pinned.content
 
     page.goto(f"{server.url}/p/default/skills/add-a-library?revision=1")
-    page.locator("summary", has_text="Revoke").click()
+    page.get_by_text("Revoke", exact=True).click()
     page.get_by_label("Reason for revoking").fill("It forgets the lock file.")
     page.get_by_role("button", name="Revoke revision 1").click()
     expect(page.locator(".badge.revoked").first).to_be_visible()

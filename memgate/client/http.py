@@ -1,5 +1,6 @@
 """Calls to a memgate server."""
 
+import hashlib
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
@@ -21,6 +22,7 @@ class Client:
     def __init__(self, url: str | None = None, token: str | None = None, *, timeout: float = 60) -> None:
         credentials = find_credentials(url, token)
         self.url = credentials.url
+        self.identity = hashlib.sha256(f"{self.url} {credentials.token}".encode()).hexdigest()[:32]
         self._http = httpx.Client(
             base_url=f"{self.url}/api/v1",
             headers={"Authorization": f"Bearer {credentials.token}", "User-Agent": f"memgate/{__version__}"},

@@ -164,7 +164,9 @@ def _reopen(actor: Actor, report: _Report, last: Candidate, rejection: flags.Fla
     content = memory.content().model_copy(update={} if memory.sensitive else {"lifetime": lifetime})
     if report.content.sensitive:
         content.lifetime = lifetime
-    found = flags.combined([rejection] if rejection else [], flags.for_text(memory.text), report.flags)
+    if rejection:
+        content.text = report.content.text  # the submitter can read this proposal, but not withdrawn text
+    found = flags.combined([rejection] if rejection else [], flags.for_text(content.text), report.flags)
     source = replace(report.source, needs_wording=unworded)
     why = "It was turned down before, and has come back with new evidence." if rejection else ""
     return candidates.open_candidate(actor, memory, content, verdict, flags=found, source=source, why=why)

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from ninja import Schema
+from ninja import Field, Schema
 
 from memgate.core.access import Actor
 from memgate.core.models import Proposal
@@ -64,6 +64,7 @@ class MemoryOut(Schema):
     text: str | None = None
     revision: int | None = None
     decision: str | None = None
+    by_policy: bool | None = Field(None, description="The project's policy approved it, and no reviewer.")
     kind: str | None = None
     scope: str | None = None
     paths: list[str] | None = None
@@ -102,10 +103,11 @@ def present_memory(actor: Actor, memory: Memory, *, with_evidence: bool = True) 
         if not own:
             return reply
         reply["text"] = own.text
-    shown = set(MemoryOut.model_fields) - {"revision", "decision", "evidence", *reply}
+    shown = set(MemoryOut.model_fields) - {"revision", "decision", "by_policy", "evidence", *reply}
     reply |= {name: getattr(memory, name) for name in shown}
     if memory.revision:
         reply |= {"revision": memory.revision.number, "decision": memory.revision.decision_id}
+        reply["by_policy"] = memory.revision.decision.user_id is None
     if with_evidence:
         reply["evidence"] = present_evidence(actor, memory)
     return reply

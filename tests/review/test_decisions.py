@@ -230,7 +230,10 @@ def test_revocation_is_immediate(agent, reviewer):
 
     assert agent.recall("refund amounts") == []
     assert body(agent.get(f"/memories/{memory}")) == {"id": memory, "status": "revoked"}
-    assert status_of(reviewer, pending_edit) == "outdated"
+    assert body(agent.get(f"/proposals/{pending_edit['id']}")) == pending_edit | {
+        "status": "outdated",
+        "decisions": [],
+    }
     assert "takes decimals" in agent.observe(CENTS)["flags"][0]["message"]
 
 

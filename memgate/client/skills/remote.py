@@ -7,7 +7,7 @@ import httpx
 
 from memgate import limits
 from memgate.client.http import Client
-from memgate.client.skills.package import Package, sha256
+from memgate.client.skills.package import Package
 from memgate.errors import MemgateError, NotFound, Unavailable
 
 REVISION_HEADER = "Memgate-Skill-Revision"
@@ -39,7 +39,7 @@ class Remote:
         self._client = client
         self._headers = {PLACE_HEADER: quote(place, errors="replace")}
         self._notices: dict[str, str] = {}
-        self.identity = sha256(f"{client.url} {client._http.headers['Authorization']}".encode())[:32]
+        self.identity = client.identity
         self.max_age = 0
 
     def published(self) -> list[Published]:
