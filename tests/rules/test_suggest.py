@@ -28,6 +28,9 @@ LESSONS = [
     ("Use `make test` — running pytest directly skips the fixtures.", None, "pytest", "make test"),
     ("Never use `# noqa` without a reason", "python", "a = 1  # noqa", "a = 1  # noqa: E501"),
     ("`make lint` checks this: os/exec.Command must not be called.", None, "exec.Command(a)", "make lint"),
+    ("Never call `pytest` directly", None, "pytest -x", "uv run pytest -x"),
+    ("不要直接向 main 推送", None, "git push origin main", "git push origin topic"),
+    ("Do not run `sh tools/reset.sh` without the owner's approval", None, "./tools/reset.sh", "ls tools"),
     ("Use httpx, not requests.", None, "from requests import get", "import requests_mock"),
     (
         "Import `z` from `zod/v4`, not from `zod`",

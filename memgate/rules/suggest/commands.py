@@ -16,14 +16,14 @@ from memgate.rules.suggest.vocabulary import FLAG_OWNERS, INSTALL_SUBCOMMAND, PR
 
 _PLACEHOLDER = re.compile(r"<[^<>]*>|\[[^\[\]]*\]|\{[^{}]*\}|(?<!\S)(?:\.\.\.|…|xxx+|\$\w+)(?!\S)")
 _BARE = re.compile(r"(?i)\bbare\b|\bon its own\b|\b(?:no|without) arguments\b")
+_RUN_BY_RUNNERS = {"python3", *(program for programs in RUN_BY.values() for program in programs)}
 _TRUNK = r"(?:the )?(?:main|master|主分支|主干)"
+_PUSH_TO_TRUNK = ("git push origin main", "git push origin master")
 # Commands that people forbid in words.
 _IN_WORDS = {
     r"force[- ]?push|push(?:ing)? (?:with )?(?:--)?force|强制?推送?": ("git push --force",),
-    rf"push(?:es|ing)? (?:\w+ ){{0,2}}to {_TRUNK}|(?:推送?|push)\s*[到至]?\s*{_TRUNK}": (
-        "git push origin main",
-        "git push origin master",
-    ),
+    rf"push(?:es|ing)? (?:\w+ ){{0,2}}to {_TRUNK}": _PUSH_TO_TRUNK,
+    rf"(?:推送?|push)\s*[到至]?\s*{_TRUNK}|[向往]\s*{_TRUNK}\s*(?:分支)?\s*(?:推|push)": _PUSH_TO_TRUNK,
     r"amend": ("git commit --amend",),
     r"rebas(?:e|ing)\W*$|变基": ("git rebase",),
     r"hard[- ]reset|硬重置": ("git reset --hard",),
@@ -45,6 +45,8 @@ def from_ban(ban: Ban, reading: Reading, *, shell: bool) -> Iterator[Draft]:
     preferred = [code for code in reading.preferred if is_command(code) or shell]
     for line in _banned_lines(ban, reading, shell=shell):
         if draft := _draft(line, preferred, unless=ban.unless, bare=bool(_BARE.search(ban.words))):
+            if re.search(r"(?i)\bdirectly\b|直接", ban.words) and draft.check["argv"][0] in _RUN_BY_RUNNERS:
+                draft.check["direct"] = True
             yield draft
 
 
@@ -62,7 +64,7 @@ def _banned_lines(ban: Ban, reading: Reading, *, shell: bool) -> list[str]:
     if lines:
         return lines
     for words, commands in _IN_WORDS.items():
-        if re.match(rf"(?i)\W*(?:ever |directly |do a |use |git |直接|使用|擅自)*(?:{words})", ban.words):
+        if re.match(rf"(?i)\W*(?:ever |directly |do a |use |git |直接 ?|使用|擅自)*(?:{words})", ban.words):
             return list(commands)
     return []
 
@@ -162,6 +164,8 @@ def _draft(
     words = words_of(line)
     if not words:
         return None
+    if words[0] in ("bash", "sh") and words[-1].endswith(".sh"):
+        words = words[1:]  # the matcher finds a script however it is started
     split = next((n for n, word in enumerate(words) if n and re.match(r"-|[.*]$", word)), len(words))
     check: dict[str, Any] = {"kind": "command", "argv": words[:split], "flags": words[split:]}
     check["unless"] = list(unless)

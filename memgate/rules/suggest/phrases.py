@@ -105,11 +105,10 @@ REASON = _pattern(
     r"|否则|，[^§]"
 )
 # Asking first is an exception that a hook serves well: the person can still run it.
-_LEAVE = r"(?!\ (?:\w+\ ){0,3}(?:ask|approv|permi|confirm|consent|request|instruct|told|necessary|good))"
+_LEAVE = r"(?!\ (?:\S+\ ){0,3}(?:ask|approv|permi|confirm|consent|request|instruct|told|necessary|good))"
 CONDITION = _pattern(
     rf"""\b(?:without{_LEAVE}|before{_LEAVE}|after|while|until|when|if|during|twice|alone|together|more\ than
-    |at\ the\ same|in\ parallel|concurrently|that\ (?:are|is|have|has)|on\ (?:a|an|the)\b|as\ (?:a|an
-    |the)\b)\b
+    |at\ the\ same|in\ parallel|concurrently|that\ (?:are|is|have|has)|as\ (?:a|an|the))\b
     |之前|之后|同时|期间|的时候"""
 )
 # "When testing" and "if you need a package" say what the agent is doing. They leave no case out.

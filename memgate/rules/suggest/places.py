@@ -28,7 +28,7 @@ _IN_TESTS = re.compile(
     rf"\b(?:in|inside) (?:the )?(?:{_TESTS})|^tests (?:must|should)|测试(?:代码|文件)?[中里]", re.I
 )
 _NAMED_PLACE = re.compile(
-    r"\b(?:in|inside|outside(?: of)?) (?:the )?(?!(?:this|our|any|all|new|code|repo\w*|project|favou?r)\b)"
+    r"\b(?:in|on|inside|outside(?: of)?) (?:the )?(?!(?:this|our|any|all|new|code|repo\w*|project|favou?r)\b)"
     r"[a-z][a-z -]+|在[^\s，,]{1,12}?[中里内]",
     re.I,
 )
@@ -44,7 +44,7 @@ class Places:
 def places_of(ban: Ban, quoted: Quoted) -> Places:
     def globs(pattern: re.Pattern[str], text: str) -> list[str]:
         named = [code for match in pattern.finditer(text) for code in quoted.code_in(match[0])]
-        return [as_glob(code) for code in named if code not in ban.code and _may_be_place(code)]
+        return [as_glob(code) for code in named if code not in ban.code and _may_be_place(code, text)]
 
     excepted = globs(_EXCEPT, quoted.prose)
     files = [glob for glob in globs(_WITHIN, ban.sentence) if glob not in excepted]
@@ -56,8 +56,11 @@ def places_of(ban: Ban, quoted: Quoted) -> Places:
     return Places(files, excepted, named[0].strip() if named else "")
 
 
-def _may_be_place(code: str) -> bool:
-    return is_path(code) or bool(re.fullmatch(r"__\w+__|src|lib|app|tests?", code))
+def _may_be_place(code: str, text: str) -> bool:
+    called_one = re.search(rf"{CODE} ?(?:layers?|packages?|folders?|director|目录|层)", text)
+    return is_path(code) or bool(
+        re.fullmatch(r"[a-z][\w-]*" if called_one else r"__\w+__|src|lib|app|tests?", code)
+    )
 
 
 def as_glob(path: str) -> str:

@@ -51,6 +51,9 @@ def of_snippet(code: str, language: str) -> Iterator[Draft]:
         yield from of_snippet(generic[1], language)
     elif call := CALL.fullmatch(code):
         yield from _name(call, family)
+    elif prop := re.fullmatch(r"""([\w-]+)=["'{](?:\.\.\.|…)["'}]""", code):
+        check = node_check("javascript", ["jsx_attribute"], f"^{prop[1]}=")
+        yield Draft(prop[1], check, [f'<Item {prop[1]}="a" />;'], ["<Item />;"])
     elif re.fullmatch(r"\w+=\w+", code) and family == "python":
         check = node_check(family, ["keyword_argument"], "^" + code.replace("=", r"\s*=\s*") + "$")
         yield Draft(code, check, [f"run({code})"], ["run()"])

@@ -69,7 +69,7 @@ def _is_file(code: str, ban: Ban) -> bool:
 
 
 def _may_be_module(name: str) -> bool:
-    return not re.fullmatch(r".*s|it|them|\w+thing|code|\w+ly", name)
+    return not re.fullmatch(r".*s|it|them|star|\w+thing|code|\w+ly", name)
 
 
 def _is_style_class(code: str, ban: Ban, reading: Reading) -> bool:
@@ -110,7 +110,7 @@ def _from_code(code: str, ban: Ban, language: str | None) -> Iterator[Draft]:
             drafts += imports.of_module(code, language)  # a plain word may as well be a library
         yield from drafts
         if not drafts and len(code) >= _SHORTEST_TEXT and not code.isalpha():
-            yield _text(code)
+            yield _text(re.sub(r"(?<=\S{4})[\"']?(?:\.\.\.|…).*", "", code))
 
 
 def _text(text: str) -> Draft:

@@ -82,7 +82,7 @@ def _from_bans(
     for ban in reading.bans:
         places = places_of(ban, reading.quoted)
         if drafts := _proven(paths.from_ban(ban, in_code=language is not None)):
-            family, places = "paths", Places(excepted=places.excepted)
+            family, places = "paths", Places(excepted=places.excepted, unresolved=places.unresolved)
         elif not shell and (drafts := _proven(_source_drafts(ban, reading, language))):
             family = "sources"
             places.files = places.files or list(files)
