@@ -59,7 +59,7 @@ class Submitter:
         names = [[trajectory.pk, lesson.key], [session, first.quote, lesson.text]]
         names += [[first.key, at.isoformat(), first.quote, lesson.text]] if at else []
         fields = {"kind": lesson.kind, "paths": lesson.paths, "session": session, "evidence": evidence}
-        wording = f"{lesson.wording} {lesson.after}".strip()
+        wording = f"{lesson.wording} · after: {lesson.after}" if lesson.after else lesson.wording
         source = Source(self.report.batch, needs_wording=lesson.needs_wording, wording=wording)
         if not (memory := self._known(names)):
             self._submit(names, source, text=lesson.text, **fields)

@@ -18,8 +18,11 @@ class Script:
     def person(self, text):
         return self._add(Kind.HUMAN, text=text)
 
-    def agent(self, text):
-        return self._add(Kind.AGENT, text=text)
+    def agent(self, text, subagent=""):
+        return self._add(Kind.AGENT, text=text, subagent=subagent)
+
+    def interrupt(self):
+        return self._add(Kind.CONTEXT, text="[Request interrupted by user]")
 
     def run(self, command, output="", code=0, **arguments):
         self._add(Kind.CALL, tool="Bash", effect=Effect.SHELL, command=command, arguments=arguments)

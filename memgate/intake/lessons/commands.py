@@ -13,7 +13,8 @@ _LOOKS = frozenset(
     | {"echo", "printf", "which", "type", "test", "[", "diff", "cmp", "stat", "file", "tree", "sleep", "true"}
 )
 _RUNNERS = re.compile(
-    r"((uv|poetry|pipenv|pdm|hatch) run|python[\d.]* -m|(bundle|pnpm|npm) exec|npx|bunx|sudo|timeout \d+\w?) "
+    r"((uv|poetry|pipenv|pdm|hatch) run|python[\d.]* -m|(bundle|pnpm|npm) exec|npx|bunx|sudo|timeout \d+\w?"
+    r"|(conda|mamba|micromamba) run -n \S+) "
 )
 _TASKS = (
     r"((npm|pnpm|yarn|bun|mise|deno|turbo|nx)( run| task)?|make|just|task|rake|go|cargo|dotnet|mix|swift"
@@ -50,11 +51,13 @@ class Invocation:
         start = len(runner[0].split()) if runner else 0
         head = list(self.words[: start + 1])
         for word in self.words[start + 1 : start + 3]:
-            scripted = re.fullmatch(r"python[\d.]*|node|bash|sh|ruby", head[-1]) and word[0] not in "-'\"<"
+            scripted = (
+                re.fullmatch(r"python[\d.]*|node|bash|sh|ruby|php", head[-1]) and word[0] not in "-'\"<"
+            )
             if not scripted and (self.only_looks or not re.fullmatch(r"[a-z][\w:-]*", word)):
                 break
             head.append(word)
-            if word not in ("run", "compose", "mod", "pip", "pr", "exec", "tool"):
+            if word not in ("run", "compose", "mod", "pip", "pr", "exec", "tool", "manage.py", "artisan"):
                 break
         return " ".join(head)
 

@@ -14,6 +14,7 @@ from memgate.trajectories.steps import Effect
 _CALLS_BEFORE = 40
 _CALLS_AFTER = 8
 _OPEN_CARDS = 50  # how far back a follow-up is looked for
+_SUSPECTED_CARDS = 5  # a long run is full of apologies, so only its likeliest corrections are kept
 
 
 @dataclass(slots=True)
@@ -22,6 +23,7 @@ class _Card:
     topic: frozenset[str]
     turn: int
     swap: Swap | None = None
+    suspicion: float | None = None  # set where only the reaction to the turn made it a card
     new_uses: int = 0
     old_uses: int = 0
 
@@ -36,6 +38,12 @@ class _Card:
         uses = {self.swap.new.program: self.new_uses, self.swap.old.program: self.old_uses}
         after = "; ".join(f"{program} {_times(count)}" for program, count in uses.items())
         return replace(self.lesson, after=after if any(uses.values()) else "")
+
+
+def _supersedes(quotation: _Card, earlier: _Card) -> bool:
+    if quotation.suspicion is not None or not earlier.lesson.needs_wording:
+        return False
+    return quotation.lesson.kind == "fact" or earlier.suspicion is not None
 
 
 def _times(count: int) -> str:
@@ -65,6 +73,8 @@ class Corrections:
             return
         self._agent_acted = True
         if isinstance(event, Words):
+            if event.subagent:
+                return  # it answers its parent, not the person
             # An agent often looks first, and concedes in its second message.
             concedes = speech.concession(event.text) is not None
             if self._open and (not self._open.reply or (concedes and self._open.conceded is None)):
@@ -81,6 +91,10 @@ class Corrections:
 
     def finish(self) -> list[Lesson]:
         self._close()
+        suspected = [card for card in self._cards if card.suspicion is not None]
+        for card in sorted(suspected, key=lambda card: -(card.suspicion or 0))[_SUSPECTED_CARDS:]:
+            self._cards.remove(card)
+            self._left_out["less likely corrections in a long run"] += 1
         return [card.finished() for card in self._cards]
 
     def _count_uses(self, call: Call) -> None:
@@ -106,19 +120,29 @@ class Corrections:
         elif lessons:
             for lesson in lessons:
                 self._add(lesson, exchange)
-        elif len(exchange.typed) < 400 and (card := self._about(speech.topic(exchange.typed), exchange)):
-            if card is latest or exchange.rejected:
-                card.join(exchange.turn.cite(""))
-                card.turn = self._turns
+        elif (
+            len(exchange.typed) < 400
+            and (card := self._about(speech.topic(exchange.typed), exchange))
+            and (card is latest or exchange.rejected)
+        ):
+            card.join(exchange.turn.cite(""))
+            card.turn = self._turns
+        elif not speech.retracts(exchange.typed) and (suspected := exchange.suspected()):
+            quotation, strength = suspected
+            if latest and latest.turn == self._turns - 1 and latest.topic & speech.topic(quotation.text):
+                latest.join(quotation.steps[0])
+                latest.turn = self._turns
+            else:
+                self._add(quotation, exchange, suspicion=strength)
         else:
             self._left_out["turns with no lasting lesson"] += 1
         for call in exchange.after:
             self._count_uses(call)
 
-    def _add(self, lesson: Lesson, exchange: Exchange) -> None:
+    def _add(self, lesson: Lesson, exchange: Exchange, suspicion: float | None = None) -> None:
         swap = exchange.swap() if "replacement" in lesson.wording else None
         topic = speech.topic(lesson.text)
-        new = _Card(lesson, topic, self._turns, swap)
+        new = _Card(lesson, topic, self._turns, swap, suspicion)
         for card in self._cards[-_OPEN_CARDS:]:
             if card.lesson.text == lesson.text:
                 card.join(lesson.steps[0])
@@ -126,7 +150,7 @@ class Corrections:
             if swap and card.swap and card.swap.new.head == swap.old.head:
                 self._drop(card)
         earlier = self._about(topic, exchange)
-        if earlier and lesson.needs_wording and not (lesson.kind == "fact" and earlier.lesson.needs_wording):
+        if earlier and lesson.needs_wording and not _supersedes(new, earlier):
             earlier.join(lesson.steps[0])
             earlier.turn = self._turns
             return

@@ -55,7 +55,7 @@ _CUES = {
         rf"{_CLAUSE}(do not|don['’]?t|stop(?= \w+ing)|avoid|no more)\s"
         r"(?!worry|bother|know|think|understand|see|care|mind|remember|get|forget)",
         r"\b(should|must)( not|n['’]?t) (?!(we|you|it|that|this|matter)\b)",
-        r"\bnot allowed\b|\bno need (to|for)\b",
+        r"\bnot (allowed|ok(ay)?|acceptable)\b|\bno need (to|for)\b",
         r"\b(we|you) (can['’]?t|cannot) (just )?(use|call|rely|assume|import|change|depend)\b",
         r"\b(let['’]?s|can we) not\b",
         r"\bwe (do not|don['’]?t)\s(?!know|have|think|see|get)",
@@ -63,7 +63,7 @@ _CUES = {
         r"^(please )?no (?!need|problem|worries|idea|that|it|this|i\b|we\b|the\b|you|thanks|wait|no\b)"
         r"[\w-]+( \w+){0,3}(!|,| please| pls| in )",
         r"(?<!要)不要(?!紧)|(?<![特分区级类识告个性差])别(?![的人名处])|禁止|不准(?!确)|不许|不允许|不应该",
-        r"不得(?!不)|(?<!能)不能(直接|用|改|在|连|写|提交|依赖|调用)",
+        r"不得(?!不)|不需要|(?<!能)不能(直接|用|改|在|连|写|提交|依赖|调用)",
     ),
     Cue.FACT: any_of(
         r"\bthe (real |actual )?(issue|problem|cause|reason|bug) (was|is)\b|\broot cause\b|\bturns out\b",
@@ -89,13 +89,15 @@ _CUES = {
         r"\b(i|we)(['’]d| would) (prefer|rather)\b|必须|应该|要先|记得",
     ),
     Cue.USE: any_of(
-        rf"{_CLAUSE}(use|prefer|stick (to|with))\s", r"(^|[，,]\s*|[请要])[使改]?用|换成|用.{1,10}写"
+        rf"{_CLAUSE}(always )?(use|prefer|stick (to|with))\s|^(\S+ ){{1,3}}only\b(?=\W*(please|pls)?\W*$)",
+        r"(^|[，,]\s*|[请要])[使改]?用|换成|用.{1,10}写",
     ),
     Cue.CHALLENGES: any_of(
         r"\bwhy (not|(are|did|do|would|aren|didn|don)\S* (you|we))\b|\b(are|do) we not\b",
         r"\b(shouldn|can|couldn|don|isn|doesn|won|wouldn)['’]?t (we|you|it|this|that|there)\b",
         r"\balready (have|has|exists?)\b|\bduplicat|\bdo we (really|even) need\b",
-        r"为什么[不要]|怎么[不又]|不是已经",
+        r"\bdid you (just|really|seriously)\b|\bwho (told|asked) you\b|\bagain\?",
+        r"为什么[不要又]|怎么[不又]|不是已经|明明|谁让你",
     ),
     Cue.CRAFT: any_of(
         r"(?<!\bthese )(?<!\bthose )\b(tests|comments|docstrings|logs|logging|errors|imports|exports"
@@ -115,6 +117,7 @@ _CUES = {
         r"^((ok|no|now|please),? )*(make (the|it)|move (the|it)|show|display|rename"
         r"|change (the|it)|add an?)\b",
         r"\b(we|i) (also |still )?need (to (add|fix|write|implement|create|update|remove)|an?|some|more)\b",
+        r"^(set|bump|increase|decrease) the \w+( \w+)? to \d|\bshould be \d+\W*$|\byou missed (one|a|some)\b",
         r"暂时|先不|先别|这次|今天|目前",
     ),
 }

@@ -13,6 +13,7 @@ from memgate.trajectories.steps import Effect, Kind, RunInfo, Status, Step
 _OPEN_CALLS = 128
 _PERSON_CHARACTERS = 12_000
 _CHARACTERS = 2_000
+_INTERRUPT = "[Request interrupted"
 _UNATTENDED_FORMATS = frozenset({"swe-agent", "mini-swe-agent", "tau-bench"})
 _SERVED = re.compile(r"<memgate-memories\b.*?(</memgate-memories>|\Z)", re.S)
 _HARNESS_SLIP = re.compile(r"<tool_use_error>|Sibling tool call|InputValidationError|Command timed out")
@@ -34,6 +35,8 @@ class Words:
     text: str
     by_person: bool
     rejects: "Call | None" = None
+    interrupts: bool = False
+    subagent: str = ""
 
     def cite(self, summary: str, quote: str = "") -> Citation:
         whole = self.text if len(self.text) <= 600 or not quote else quote
@@ -93,8 +96,12 @@ def without_served(text: str) -> str:
 
 def events(steps: Iterable[Step], info: RunInfo) -> Iterator[Words | Call]:
     calls: dict[str, Call] = {}
+    interrupted = False
     for step in steps:
-        if step.kind is Kind.CALL:
+        if step.kind is Kind.CONTEXT:
+            interrupted |= step.text.startswith(_INTERRUPT) and not step.subagent
+        elif step.kind is Kind.CALL:
+            interrupted = False
             calls[step.key] = _polled(step, calls) or _call(step)
             if len(calls) > _OPEN_CALLS:
                 del calls[next(iter(calls))]
@@ -103,7 +110,7 @@ def events(steps: Iterable[Step], info: RunInfo) -> Iterator[Words | Call]:
                 yield finished
         elif step.kind in (Kind.HUMAN, Kind.AGENT) and (text := without_served(step.text).strip()):
             if step.kind is Kind.AGENT:
-                yield Words(step.key, step.line, text[:_CHARACTERS], by_person=False)
+                yield Words(step.key, step.line, text[:_CHARACTERS], by_person=False, subagent=step.subagent)
             elif _is_a_persons(step, info):
                 call = calls.get(step.answers)
                 yield Words(
@@ -112,7 +119,9 @@ def events(steps: Iterable[Step], info: RunInfo) -> Iterator[Words | Call]:
                     text[:_PERSON_CHARACTERS],
                     True,
                     call and replace(call, rejected=True),
+                    interrupted,
                 )
+                interrupted = False
 
 
 def _is_a_persons(turn: Step, info: RunInfo) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from memgate.intake.lessons import speech, wording
+from memgate.intake.lessons import reactions, speech, wording
 from memgate.intake.lessons.commands import Invocation, invocations
 from memgate.intake.lessons.cues import Cue
 from memgate.intake.lessons.events import Call, Words
@@ -85,6 +85,9 @@ class Exchange:
     def lessons(self) -> Iterator[Lesson]:
         chinese = speech.is_chinese(self.typed)
         worded = self._worded()
+        if self.rejected or self.conceded is not None:
+            # The gate would set such a sentence aside, and a real correction with it. Quote it instead.
+            worded = [pair for pair in worded if not reactions.reads_as_chatter(pair[1])]
         if swap := self.swap():
             text = wording.replacement(swap.old, swap.new, chinese=chinese)
             how = f"template ({'rejected' if swap.tried.rejected else 'corrected'} command → replacement)"
@@ -100,15 +103,34 @@ class Exchange:
         for sentence, text in worded:
             yield self._lesson(text, "the person's own words, trimmed", _kind(sentence), sentence=sentence)
 
+    def suspected(self) -> tuple[Lesson, float] | None:
+        """A quotation on the strength of what happened around the turn, and how strong that is."""
+        if self.opens_run or len(self.typed) > _REPORT_CHARACTERS or self._only_served:
+            return None
+        reply = self.reply.text if self.reply else ""
+        found = reactions.reaction(
+            self.sentences,
+            interrupted=self.turn.interrupts,
+            rejected=self.rejected,
+            reply=reply,
+            after=self.after,
+        )
+        if not found:
+            return None
+        return self._quotation(found.sentence, f"quotation ({'; '.join(found.signs)})"), found.strength
+
+    @property
+    def _only_served(self) -> bool:
+        """Someone who is being served, not working on a repository, mostly says what they want today."""
+        return any(call.effect is Effect.OTHER for call in self.before) and not self.in_workspace
+
     def _telling(self) -> list[Sentence]:
         """The sentences that may hold beyond today's task."""
         if len(self.typed) > _REPORT_CHARACTERS:
             return []
         lasting = [sentence for sentence in self.sentences if not sentence.one_off]
-        # Someone who is being served, not working on a repository, mostly says what they want today.
-        served = any(call.effect is Effect.OTHER for call in self.before) and not self.in_workspace
         disputed = any(sentence.cues & {Cue.DISPUTES, Cue.DEMURS} for sentence in self.sentences)
-        if self.opens_run or len(self.typed) > _BRIEF_CHARACTERS or (served and not disputed):
+        if self.opens_run or len(self.typed) > _BRIEF_CHARACTERS or (self._only_served and not disputed):
             return [sentence for sentence in lasting if Cue.STANDING in sentence.cues]
         pushback = disputed + bool(self.rejected) + (self.conceded is not None)
         return [
@@ -151,8 +173,11 @@ class Exchange:
             terse = bool(best.cues & {Cue.USE, Cue.STANDING, Cue.CONTRAST, Cue.FORBIDS})
             enough_said = len(speech.topic(self.typed)) >= (1 if terse else 3)
             if enough_said and (_weight(best) or (self.rejected and len(speech.topic(self.typed)) > 4)):
-                quotation = self.typed if len(self.typed) <= 400 else best.text[:1_000]
-                yield self._lesson(quotation, "quotation", _kind(best), sentence=best, needs_wording=True)
+                yield self._quotation(best, "quotation")
+
+    def _quotation(self, best: Sentence, how: str) -> Lesson:
+        text = self.typed if len(self.typed) <= 400 else best.text[:1_000]
+        return self._lesson(text, how, _kind(best), sentence=best, needs_wording=True)
 
     def _unrun_check(self) -> tuple[Invocation, Call] | None:
         if self.opens_run or not speech.reports_failure(self.turn.text) or not self.before:
@@ -204,7 +229,8 @@ def _completes(first: Sentence, second: Sentence) -> bool:
         return False
     bans = Cue.FORBIDS in first.cues or re.search(r"(?i)\bnever\b", first.text)
     offers = second.cues & {Cue.USE, Cue.NORM} or re.search(r"(?i)\binstead\W*$", second.text)
-    return bool(bans and offers and Cue.STANDING not in second.cues) or Cue.FACT in first.cues & second.cues
+    same_rule = Cue.STANDING not in second.cues or speech.topic(first.text) & speech.topic(second.text)
+    return bool(bans and offers and same_rule) or Cue.FACT in first.cues & second.cues
 
 
 def _kind(sentence: Sentence) -> LessonKind:

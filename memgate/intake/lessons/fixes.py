@@ -24,7 +24,8 @@ class Fixes:
     def see(self, event: Words | Call) -> None:
         if isinstance(event, Words):
             for failure in self._open:
-                if not event.by_person and failure.explanation is None and not failure.edits:
+                same_agent = not event.by_person and event.subagent == failure.call.subagent
+                if same_agent and failure.explanation is None and not failure.edits:
                     failure.explanation = event
             return
         self._open = [failure for failure in self._open if not self._settles(failure, event)]

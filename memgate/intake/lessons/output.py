@@ -29,6 +29,7 @@ MISSING = re.compile(
     r"no such file or directory|command not found|: not found|is not recognized as|no module named \S+"
     r"|cannot find (module|package) \S+|could not find \S+|connection refused|ECONNREFUSED|ENOENT"
     r"|missing script|no configuration file|missing go\.sum entry|no such table|does not exist"
+    r"|no rule to make target|no makefile found|go\.mod file not found|no main module"
     r"|not installed|not trusted|did not initialize|未找到命令|不是内部或外部命令",
     re.I,
 )
@@ -38,14 +39,23 @@ BLOCKED = re.compile(
     r"|failed in sandbox|sandbox denied",
     re.I,
 )
+# The tool objects to how it was called, or to its own version, rather than to the code.
+MISUSED = re.compile(
+    r"^usage:|\b(specify|expects|requires?|required|must (be|not|have|match)|may not)\b"
+    r"|not (allowed|supported)|unsupported|incompatible|deprecated|has been (removed|renamed)"
+    r"|minimum .{0,30}version|illegal",
+    re.I,
+)
+PASSING = re.compile(r"timed? ?out|ECONNRESET|\b(429|50[234])\b|rate limit|try again|\.lock\b", re.I)
 _ERROR = re.compile(
-    rf"{MISSING.pattern}|{BLOCKED.pattern}|error|\bERR|fatal|fail|panic|exception|unknown|unrecognized|invalid"
-    r"|illegal|cannot|can't|must|required|not set|no matches found|\w:\d+:\d+|^\d+:\d+\s|错误|失败",
+    rf"{MISSING.pattern}|{BLOCKED.pattern}|{MISUSED.pattern}|error|\bERR|fatal|fail|panic|exception"
+    r"|unknown|unrecognized|invalid|clippy::|(?-i:^[A-Z]{1,4}\d{3,4} )"
+    r"|cannot|can't|must|not set|no matches found|\w:\d+:\d+|^\d+:\d+\s|错误|失败",
     re.I,
 )
 _LOCATION = re.compile(
     r"^(\[\S+\] |E\s+|npm (ERR!|error) |\S+: line \d+: |\S*/python[\d.]*: |(ba|z)?sh(:\d+)?: "
-    r"|\S+?:\d+(:\d+)?: )+"
+    r"|\S+?:\d+(:\d+)?: |\S+\(\d+,\d+\): )+"
 )
 _WRAPPER = re.compile(r"(Exit code|Process exited|Command:|Traceback|Chunk ID|Wall time|</?returncode)")
 
@@ -60,6 +70,10 @@ def reports_failure(output: str) -> bool:
     """The last word counts: passing tests often log errors, and a runner may retry."""
     failures = [found.start() for found in _FAILED_SUMMARY.finditer(output)]
     return bool(failures) and not _ALL_PASSED.search(output, output.find("\n", failures[-1]) % len(output))
+
+
+def blames_a_test(line: str) -> bool:
+    return bool(re.search(r"(?i)assert|\b[1-9]\d* (failed|failing|failures?)\b|^(--- )?FAIL(ED)?:? ", line))
 
 
 def reports_pass(output: str) -> bool:

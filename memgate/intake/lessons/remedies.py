@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
-from memgate.intake.lessons import output, wording
+from memgate.intake.lessons import edits, output
 from memgate.intake.lessons.commands import Invocation
 from memgate.intake.lessons.events import Call
 from memgate.intake.lessons.retries import Failure, Remedy, Retry
@@ -11,7 +11,8 @@ from memgate.intake.lessons.retries import Failure, Remedy, Retry
 # These narrow or decorate a run. One that then passes was not fixed by them.
 _COSMETIC_FLAG = re.compile(
     r"-(v+|q+|x|k|s|t|h|run|count\S*|m|u)$|--(verbose|quiet|silent|tb|help|json|colou?r|reporter|filter|grep"
-    r"|deselect|ignore$|ignore=|maxfail|lf|no-header|testNamePattern|update|dry-run|new-from)"
+    r"|deselect|ignore$|ignore=|maxfail|lf|no-header|testNamePattern|update|dry-run|new-from"
+    r"|no-run|collect-only|list|passWithNoTests|version)|-Dskip"
 )
 _BYPASS = re.compile(
     r"--(no-verify|force|insecure|no-gpg-sign|break-system-packages|admin)$|-[fD]$|(SKIP|HUSKY)\w*="
@@ -20,20 +21,11 @@ _BAD_OPTION = re.compile(
     r"(unknown|unrecognized|invalid|illegal|unexpected|no such|unsupported) (option|flag|argument)", re.I
 )
 _PREPARES = re.compile(
-    r"\b(install|sync|ci|build|generate|codegen|migrate|activate|up|tidy|download|trust|setup|bootstrap|submodule)\b"
+    r"\b(install|sync|ci|build|generate|codegen|migrate|activate|up|tidy|download|trust|setup|bootstrap|submodule"
+    r"|init|use|start|restore|prepare|seed|createdb)\b"
 )
+_WRONG_PROGRAM = re.compile(r"externally.managed|unsupported|\bversion\b|only-allow|configured to use", re.I)
 _FORMATS = re.compile(r"\b(fmt|gofmt|format|prettier|black)\b|:fix\b")
-_DIAGNOSTICS = (
-    re.compile(r":\d+:\d+: (?P<message>.+) \((?P<rule>[a-z]\w+)\)$"),  # golangci-lint
-    re.compile(r":\d+:\d+: (?P<rule>[A-Z]{1,4}\d{3,4}):? (\[\*\] )?(?P<message>.+)$"),  # ruff, flake8, pylint
-    re.compile(r"^\d+:\d+\s+error\s+(?P<message>.+?)\s{2,}(?P<rule>[@\w/-]+)$"),  # ESLint
-    re.compile(r":\d+:\d+: [CWE]: (\[\w+\] )?(?P<rule>\w+/\w+): (?P<message>.+)$"),  # RuboCop
-)
-_SLIP = re.compile(
-    r"unused|undefined|not defined|never used|not used|typecheck|ineffassign|fmt|format|goimports"
-    r"|whitespace|prettier|misspell|too long|unconvert|^(F\d|E[1-59]|W\d|I0)",
-    re.I,
-)
 
 
 def remedies(failure: Failure, call: Call) -> Iterator[Remedy]:
@@ -87,9 +79,10 @@ def _variable(retry: Retry) -> Remedy | None:
 
 def _program(retry: Retry) -> Remedy | None:
     old, new = retry.old, retry.new
-    error = retry.failure.line(output.MISSING) or retry.failure.line(
-        re.compile("externally.managed|EUNSUPPORTED")
-    )
+    wrapped = len(new.words) > len(old.words) and new.words[-len(old.words) :] == old.words
+    error = retry.failure.line(output.MISSING) or retry.failure.line(_WRONG_PROGRAM)
+    if wrapped and retry.failure.is_about_setup and new.program not in ("sudo", "timeout"):
+        error = error or retry.failure.cause
     if (
         not (error and retry.call.worked)
         or retry.repeats
@@ -97,7 +90,6 @@ def _program(retry: Retry) -> Remedy | None:
         or new.only_looks > old.only_looks
     ):
         return None
-    wrapped = len(new.words) > len(old.words) and new.words[-len(old.words) :] == old.words
     renamed = old.words[1:] == new.words[1:] and (len(old.words) > 1 or old.program in new.program)
     same_check = bool(old.check) and old.check == new.check and _is_what_is_missing(old, error)
     if not (wrapped or renamed or same_check) or (
@@ -117,20 +109,21 @@ def _is_what_is_missing(run: Invocation, error: str) -> bool:
 
 def _flag(retry: Retry) -> Remedy | None:
     old, new = retry.old, retry.new
-    if not (retry.repeats and retry.call.worked) or retry.failure.edits:
+    added = retry.added
+    if not ((retry.repeats or added) and retry.call.worked) or retry.failure.edits:
         return None
     refused = retry.failure.line(_BAD_OPTION)
     for flag in sorted(old.flags - new.flags):
         if re.search(rf"(?<!\w){re.escape(flag.lstrip('-').partition('=')[0])}\b", refused):
             text = f"Do not pass `{flag}` to `{old.head}`: it answers “{output.gist(refused)}”."
             return Remedy(f"drop {old.program} {flag}", text, "unsupported option", refused, (flag,))
-    added = [word for word in new.words if word not in old.words]
-    only_added = added and added[0] in new.flags and len(added) <= 3 and set(old.words) <= set(new.words)
-    if (
-        not only_added
-        or old.only_looks
-        or any(_COSMETIC_FLAG.match(word) or _BYPASS.match(word) for word in added)
-    ):
+    if not (added and added[0] in new.flags and len(added) <= 4) or old.only_looks or new.only_looks:
+        return None
+    # Outside a test runner, `-x name=value` is a setting.
+    setting = not old.check and len(added) == 2 and "=" in added[1]
+    if any(_BYPASS.match(word) or (_COSMETIC_FLAG.match(word) and not setting) for word in added):
+        return None
+    if output.PASSING.search(retry.failure.cause) and not re.search(r"(?i)time", added[0]):
         return None
     error = retry.failure.cause
     text = f"Pass `{' '.join(added)}` to `{old.head}`; {_otherwise(error)}"
@@ -138,7 +131,9 @@ def _flag(retry: Retry) -> Remedy | None:
 
 
 def _folder(retry: Retry) -> Remedy | None:
-    folder = retry.new.folder
+    # Most agents' shells stay where a `cd` on its own left them.
+    moves = (re.fullmatch(r"cd (\S+)", call.command) for call in retry.failure.between[::-1] if call.worked)
+    folder = retry.new.folder or next((move[1] for move in moves if move), "")
     moved = folder != retry.old.folder and re.match(r"(?!/tmp)[./]?/?\w", folder)
     if (
         not (moved and retry.old.words == retry.new.words and retry.alone_fixed_it)
@@ -175,10 +170,13 @@ def _prerequisite(retry: Retry) -> Remedy | None:
         ):
             continue
         supplies = any(len(word) > 3 and word in error for word in run.words[2:])
-        prepares = missing and _PREPARES.search(str(run)) and (supplies or retry.call.worked)
+        mended = retry.call.worked and (missing or retry.failure.is_about_setup)
+        prepares = _PREPARES.search(str(run) if missing else " ".join(run.words[:3])) and (
+            (missing and supplies) or mended
+        )
         formats = retry.old.check == "lint" and _FORMATS.search(run.head) and retry.call.worked
         if prepares or formats:
-            target = retry.old.words[0] if "/" in retry.old.words[0] else retry.old.head
+            target = retry.old.words[0] if retry.old.program.endswith(".sh") else retry.old.head
             text = f"Run `{run}` before `{target}`, which otherwise fails with “{output.gist(error)}”."
             return Remedy(
                 f"first {run}", text, "missing step", error, (run.head,), (call.cite("the missing step"),)
@@ -204,43 +202,23 @@ def _glob(retry: Retry) -> Remedy | None:
     return Remedy("quote globs", text, "quoted glob", error, ("glob",))
 
 
-def _lint_rule(retry: Retry) -> Remedy | None:
-    if not (retry.repeats and retry.call.worked and retry.old.check == "lint"):
+def _rewritten(retry: Retry) -> Remedy | None:
+    """The tool refused the form of a command, and took another form of it straight afterwards."""
+    old, new, failure = retry.old, retry.new, retry.failure
+    error = failure.line(output.MISUSED)
+    looked_only = all(run.only_looks for call in failure.between for run in call.runs)
+    if not (error and failure.is_about_setup and retry.call.worked and looked_only) or failure.edits:
         return None
-    edits = tuple(
-        call for call in retry.failure.edits if not re.search(r"nolint|noqa|-disable", call.written)
-    )
-    for line in retry.failure.call.errors if edits else ():
-        found = next(filter(None, (pattern.search(line) for pattern in _DIAGNOSTICS)), None)
-        if found and not _SLIP.search(found["rule"]) and _is_a_rule(found["message"]):
-            message = re.split(r": (?:sig: )?func ", found["message"])[0].rstrip(".")
-            text = f"`{retry.old.head}` enforces the `{found['rule']}` rule: {message}."
-            return Remedy(
-                f"rule {found['rule']}",
-                text,
-                "lint rule",
-                line,
-                (found["rule"],),
-                (edits[-1].cite("the fix"),),
-                edits,
-            )
-    return None
-
-
-def _is_a_rule(message: str) -> bool:
-    return len(message.split()) >= 4 and not _SLIP.search(message)
-
-
-def _explained(retry: Retry) -> Remedy | None:
-    """A change of code teaches something only where the agent named a cause that will come again."""
-    explanation, edits = retry.failure.explanation, tuple(retry.failure.edits)
-    if not (explanation and retry.repeats and retry.call.worked) or retry.old.only_looks:
+    changed = set(new.words) - set(old.words)
+    if (
+        not (retry.repeats and 0 < len(changed) <= 2 and len(_suspects(failure)) == 1)
+        or len(f"{old}{new}") > 200
+        or {"-c", "-e"} & old.flags  # a script written for the moment
+        or any(_BYPASS.match(word) or _COSMETIC_FLAG.match(word) for word in changed)
+    ):
         return None
-    stated = wording.general_statement(explanation.text)
-    if not stated or all(call.edits_only_tests for call in edits) or re.search(r"(?i)\btests?\b", stated[1]):
-        return None
-    cited = (explanation.cite("the agent's diagnosis", stated[0]), edits[-1].cite("the fix"))
-    return Remedy(stated[1], stated[1], "the agent's diagnosis", retry.failure.cause, (), cited, edits)
+    text = f"`{old}` fails with “{output.gist(error)}”; `{new}` works."
+    return Remedy(f"rewrite {old.head}", text, "rewritten command", error, (old.head,))
 
 
 _REMEDIES: tuple[Callable[[Retry], Remedy | None], ...] = (
@@ -251,6 +229,7 @@ _REMEDIES: tuple[Callable[[Retry], Remedy | None], ...] = (
     _program,
     _flag,
     _folder,
-    _lint_rule,
-    _explained,
+    edits.lint_rule,
+    edits.explained,
+    _rewritten,
 )

@@ -28,6 +28,11 @@ class Failure:
         return self.line(output.BLOCKED) or self.line(output.MISSING) or self.call.errors[0]
 
     @property
+    def is_about_setup(self) -> bool:
+        """Neither a failing test nor a passing fault, both of which may go away whatever is tried."""
+        return not (output.blames_a_test(self.cause) or output.PASSING.search(self.cause))
+
+    @property
     def edits(self) -> list[Call]:
         return [call for call in self.between if call.edits]
 
@@ -53,6 +58,13 @@ class Retry:
     @property
     def repeats(self) -> bool:
         return self.old.head == self.new.head
+
+    @property
+    def added(self) -> list[str]:
+        """The words put into the failed command, wherever they went. Empty if it changed in another way."""
+        if self.old.words[0] != self.new.words[0] or not set(self.old.words) <= set(self.new.words):
+            return []
+        return [word for word in self.new.words if word not in self.old.words]
 
     @property
     def alone_fixed_it(self) -> bool:

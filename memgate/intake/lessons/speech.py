@@ -26,7 +26,7 @@ _CONCEDES = re.compile(
     re.I,
 )
 _PASTED = re.compile(
-    r"^\s*([❯➜$>#+|│✗✓⎿]|\[[\w:. -]+\]|={3}|-{3}|\d+ ?[+→-]|at \S+ \(|File \"|Traceback|//|E  "
+    r"^\s*([❯➜$>#+|│✗✓⎿]|\[[\w:. -]+\]|={3}|_{3}|-{3}|\d+ ?[+→-]|at \S+ \(|File \"|Traceback|//|E  "
     r"|\w*(Error|Exception)\b.*:|[^\s:]+:\d+[:)]|(FAIL|PASS|WARN|INFO|ERROR|DEBUG)\b"
     r"|(npm|error|warning|fatal|hint)( ERR!|:))|^(\t| {4})|[{}]\s*$|\);\s*$"
 )

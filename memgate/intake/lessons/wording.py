@@ -51,7 +51,7 @@ _DANGLES = any_of(
     r"\b(i|my|me)\b|\b(was|were|had|happened)\b|^(should|must|needs?|is|are|which|because)\b",
     r"\b(you|we) (just|did|made|wrote|added|forgot|missed|broke|keep|should have|didn)",
     r"\[REDACTED|/(home|Users)/|\b(shit|wtf|fuck)",
-    r"^[它这那](?!个?(项目|仓库))|[这那][样里]|那个|这个(?!项目|仓库)|上面|刚才|你[又忘漏怎]",
+    r"^[它这那](?!个?(项目|仓库))|[这那][样里]|那个|这个(?!项目|仓库)|上面|明明|刚才|你[又忘漏怎]",
 )
 _GENERAL = any_of(
     r"\b(should|must|only|unless|requires?|needs?|never|always|(does|do|is|are|can)(n['’]t| not))\b",

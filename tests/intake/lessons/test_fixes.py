@@ -92,6 +92,40 @@ def test_a_retry_that_differs_teaches_the_difference(failed, error, then, text):
     assert lesson.steps[-1].quote == then[-1]
 
 
+@pytest.mark.parametrize(
+    ("failed", "error", "then", "opening"),
+    [
+        ("helm list", "Error: forbidden", ["helm --kube-context dev list"], "Pass `--kube-context dev` to"),
+        (
+            "rake db:seed",
+            "LoadError: wrong rake",
+            ["bundle exec rake db:seed"],
+            "Use `bundle exec rake db:seed`",
+        ),
+        ("mvn verify", "Maven version 3.9 is required", ["./mvnw verify"], "Use `./mvnw`, not `mvn`"),
+        (
+            "mix test",
+            "error: stale schema",
+            ["mix ecto.migrate", "mix test"],
+            "Run `mix ecto.migrate` before",
+        ),
+        (
+            "make docs",
+            "No rule to make target 'docs'",
+            ["cd site", "make docs"],
+            "Run `make docs` from `site`",
+        ),
+        ("ship it eu", "usage: ship it REGION-N", ["ship it eu-1"], "`ship it eu` fails with “usage: ship"),
+    ],
+)
+def test_remedies_do_not_depend_on_the_ecosystem(failed, error, then, opening):
+    run = Script().run(failed, error, 1)
+    for command in then:
+        run.run(command)
+    (text,) = run.texts
+    assert text.startswith(opening)
+
+
 def test_one_cause_met_twice_is_one_lesson():
     run = Script()
     for command in ("cargo fetch", "git fetch"):
@@ -108,6 +142,12 @@ def test_one_cause_met_twice_is_one_lesson():
         ("app/a.py:3:9: DTZ005 `datetime.now()` called without a `tz` argument", "DTZ005"),
         ("  4:1  error  Use the shared client, not axios  no-restricted-imports", "no-restricted-imports"),
         ("a.go:9:2: error returned from external package is unwrapped (wrapcheck)", "wrapcheck"),
+        ("PTH123 `open()` should be replaced by `Path.open()`\n --> a.py:2:1\nFound 1 error.", "PTH123"),
+        (
+            "error: used `unwrap()` on an `Option` value\n = note: `-D clippy::unwrap-used`",
+            "clippy::unwrap-used",
+        ),
+        ("a.ts(1,9): error TS1484: Import it as a type when 'verbatimModuleSyntax' is enabled.", "TS1484"),
     ],
 )
 def test_a_lint_rule_that_had_to_be_obeyed(diagnostic, rule):
@@ -157,8 +197,24 @@ def test_a_correction_about_something_else_does_not():
         .run("gh pr list --limit 5"),
         Script().run("make lint", "a.py:1:1: F401 `os` imported but unused", 1).edit("a.py").run("make lint"),
         Script().run("pytest", "KeyError: 'A'", 1).run("A=1 pytest | tail", FAILED),
+        Script().run("pytest", FAILED, 1).run("pip install rich").run("pytest", PASSED),
+        Script().run("npm ci", "npm ERR! ETIMEDOUT", 1).run("npm ci --no-audit"),
+        Script().run("cargo test", "test result: FAILED. 1 failed", 1).run("cargo test --no-run"),
     ],
-    ids=["search", "look", "flaky", "narrowed", "routine", "bypass", "harness", "slip", "still-failing"],
+    ids=[
+        "search",
+        "look",
+        "flaky",
+        "narrowed",
+        "routine",
+        "bypass",
+        "harness",
+        "slip",
+        "still-failing",
+        "coincidence",
+        "network",
+        "not-run",
+    ],
 )
 def test_no_real_fix_no_lesson(run):
     extraction = run.extract()
