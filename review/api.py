@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Any, Literal
 
+from django.db.models import F, TextField
+from django.db.models.functions import Concat
 from ninja import Field, Query, Router, Schema
 
 from memgate import limits
@@ -111,7 +113,9 @@ def list_proposals(
         name: value for name, value in {"kind": kind, "status": status, "batch": batch}.items() if value
     }
     proposals = Proposal.objects.visible_to(request.auth).filter(**filters).defer("content")
-    return paginate(proposals, paging, lambda proposal: _row(request.auth, proposal))
+    queue_order = Concat("apart", "band", "group", "id", output_field=TextField())
+    placed = proposals.annotate(place=queue_order if status == Proposal.Status.PENDING else F("id"))
+    return paginate(placed, paging, lambda proposal: _row(request.auth, proposal), key="place")
 
 
 @router.get("/proposals/{id}", response=ProposalOut, exclude_unset=True, summary="Read a proposal")

@@ -271,6 +271,16 @@ def test_a_project_can_forbid_self_approval(project, reviewer):
     Caller(project, "colleague", "reviewer").approve(proposal)
 
 
+def test_pending_proposals_are_listed_in_the_queues_order(agent, reviewer):
+    reviewer.remember("CI uses Node 18")
+    earlier, conflict = (agent.observe(text)["proposal"]["id"] for text in (CENTS, "CI uses Node 22"))
+
+    first = body(reviewer.get("/proposals", status="pending", limit=1))
+    rest = reviewer.proposals(status="pending", cursor=first["next"])
+
+    assert [item["id"] for item in first["items"] + rest] == [conflict, earlier]
+
+
 def test_lists_are_paged(agent, reviewer):
     ids = [agent.observe(text)["proposal"]["id"] for text in (CENTS, PROTO, "heartbeat ok")]
 
