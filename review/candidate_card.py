@@ -6,17 +6,26 @@ from memgate.core.access import Actor
 from memgate.core.models import Proposal
 from memgate.gate.types import Relation
 from memgate.memory import matching
-from memgate.memory.models import Evidence
+from memgate.memory.models import Evidence, Memory
 from memgate.memory.schemas import MemoryKind, Scope, Tier
+from memgate.rules.describe import describe
+from memgate.rules.drafting import suggest_for
 
 SCORE_ORDER = ("reusability", "scope", "confidence", "verification", "stability", "rederivation_cost")
 CHOICES = {"kind": get_args(MemoryKind), "scope": get_args(Scope), "tier": get_args(Tier)}
 
 
+def evidence_in_order(actor: Actor, memory: Memory) -> list[Evidence]:
+    """Report by report, and within one as it happened."""
+    evidence = Evidence.objects.visible_to(actor, memory).select_related("step__trajectory")
+    return list(evidence.order_by("observation", "step__number", "pk"))
+
+
 def card(actor: Actor, proposal: Proposal) -> dict[str, Any]:
     candidate = proposal.candidate
     memory = candidate.memory
-    evidence = list(Evidence.objects.visible_to(actor, memory).select_related("step__trajectory"))
+    evidence = evidence_in_order(actor, memory)
+    check = suggest_for(actor, memory).check if proposal.is_open and not candidate.needs_wording else None
     related = matching.related(actor, memory)
     base = memory.revisions.filter(number=proposal.base_revision).first() if proposal.base_revision else None
     return {
@@ -31,6 +40,7 @@ def card(actor: Actor, proposal: Proposal) -> dict[str, Any]:
         .select_related("token", "owner")
         .order_by("-pk"),
         "related": related,
+        "could_catch": describe(check) if check else [],
         "merge_target": next((item.memory for item in related if item.relation == Relation.DUPLICATE), None),
         "base": base.content if base else None,
         "base_changes": [

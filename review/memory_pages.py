@@ -12,9 +12,9 @@ from memgate.core.models import Decision
 from memgate.core.pages import PageRequest, go_to, page
 from memgate.errors import MemgateError
 from memgate.memory import actions, matching
-from memgate.memory.models import Evidence, Memory
+from memgate.memory.models import Memory
 from review import withdrawal
-from review.candidate_card import CHOICES
+from review.candidate_card import CHOICES, evidence_in_order
 
 PAGE_ROWS = 100
 RECENT_SERVINGS = 50
@@ -91,7 +91,7 @@ def _show(request: PageRequest, shown: Memory, status: int = 200) -> HttpRespons
         )
         .filter(actor.audience("proposal__"))
         .select_related("user"),
-        "evidence": Evidence.objects.visible_to(actor, shown).select_related("step__trajectory"),
+        "evidence": evidence_in_order(actor, shown),
         "related": matching.related(actor, shown),
         "built_on_it": withdrawal.built_on(shown) if at_home else [],
         "servings": shown.servings.filter(token__project=actor.project)

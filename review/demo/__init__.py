@@ -2,11 +2,13 @@
 
 import time
 from dataclasses import replace
+from datetime import timedelta
 from importlib.resources import files
 from typing import Any
 
 import yaml
 from django.core.files.base import ContentFile
+from django.utils import timezone
 
 from memgate.core import actions as accounts
 from memgate.core import audit, jobs
@@ -18,6 +20,8 @@ from memgate.intake.actions import start_import
 from memgate.memory.actions import observe
 from memgate.memory.recall import recall
 from memgate.memory.schemas import ObservationIn
+from memgate.rules.actions import propose_rule
+from memgate.rules.reports import HitIn, Report, receive
 from memgate.trajectories.models import Trajectory
 from review.actions import decide
 from review.demo.transcripts import session_id, transcript
@@ -43,9 +47,10 @@ def load() -> str:
             accounts.add_member(Actor.system(project), "sample-reviewer", Role.REVIEWER), SLUG
         )
         agents = [_agent(project, name) for name in AGENTS]
+        _import_sessions(reviewer, agents[0])
         _report_observations(reviewer, agents)
         _publish_and_edit_skill(reviewer, agents[1])
-        _import_sessions(reviewer, agents[0])
+        _enforce_rule(reviewer, agents[2])
         _finish_jobs(project)
         audit.record(Actor.system(project), LOADED, project.pk)
     return f"{accounts.make_sign_in_path(admin)}?project={SLUG}"
@@ -100,6 +105,27 @@ def _import_sessions(reviewer: Actor, agent: Actor) -> None:
     procedure = [session_id(session) for session in sessions if session.get("procedure")]
     runs = Trajectory.objects.visible_to(agent).filter(session__in=procedure).values_list("pk", flat=True)
     _approve(reviewer, nominate(agent, list(runs), "handle-webhook-event"))
+
+
+def _enforce_rule(reviewer: Actor, agent: Actor) -> None:
+    """A rule at `block`, with the hits that the agents' hooks have reported over a fortnight."""
+    story = _read("rule.yaml")
+    if agent.project.rules.filter(name=story["name"], revision__isnull=False).exists():
+        return
+    memory = agent.project.memories.get(text__contains=story.pop("memory_about"))
+    days = story.pop("hits_days_ago")
+    _approve(reviewer, propose_rule(reviewer, story | {"message": memory.text, "memory": memory.pk}))
+    hit = {"rule": story["name"], "revision": 1, "action": "block", "subject": "api/reconcile/report.py"}
+    hits = [
+        HitIn(
+            **hit,
+            id=f"sample-{number}",
+            session=f"sample-hit-{number % 2}",
+            at=timezone.now() - timedelta(days=ago),
+        )
+        for number, ago in enumerate(days)
+    ]
+    receive(agent, Report(hits=hits))
 
 
 def _finish_jobs(project: Project) -> None:

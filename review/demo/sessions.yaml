@@ -103,10 +103,9 @@
     - {edit: api/webhooks/handlers/mandate_revoked.py, old: "", new: "def handle(event): ..."}
     - {run: pytest tests/webhooks, exit: 1, out: "FAILED tests/webhooks/test_registry.py::test_every_fixture_has_a_handler\n1 failed, 27 passed in 2.40s"}
 
-- name: currency-picker
+- name: exchange-rates
   turns:
-    - person: Sort the currency picker by name, and keep the merchant's own currency on top.
-    - {read: web/src/CurrencyPicker.vue, out: "options() { return this.currencies }"}
-    - {edit: web/src/CurrencyPicker.vue, old: return this.currencies, new: "return ownFirst(sortByName(this.currencies))"}
-    - {run: pnpm test, out: "Test Files  12 passed (12)\n     Tests  89 passed (89)"}
+    - person: Fetch the day's exchange rates for the payouts report.
+    - {edit: api/payouts/rates.py, old: "", new: "import requests\n\nrates = requests.get(RATES_URL).json()\n"}
+    - {run: pytest tests/test_payouts.py, out: 10 passed in 0.81s}
     - person: Looks good, thanks.
