@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from memgate import limits
-from memgate.intake.memoryfiles import blocks, frontmatter, names
+from memgate.intake.memoryfiles import blocks, frontmatter
 from memgate.intake.memoryfiles.kinds import kind_of
 from memgate.intake.memoryfiles.outline import Entry, entries
 from memgate.intake.memoryfiles.types import FileLesson, MemoryFile
+from memgate.text import filenames
 
 _HERMES_SEPARATOR = re.compile(r"(?m)^[ \t]*§[ \t]*$")
 _CODEX_GROUP = re.compile(r"(?m)^# Task Group\b")
@@ -27,7 +28,7 @@ def is_list(text: str) -> bool:
 
 def read_document(text: str, name: str) -> MemoryFile:
     fields, body = frontmatter.split(text)
-    known = names.convention(name) or names.Convention("markdown", "")
+    known = filenames.convention(name) or filenames.Convention("markdown", "")
     format_, loaded_by = known.format, known.loaded_by
     skipped: Counter[str] = Counter()
 
@@ -42,7 +43,7 @@ def read_document(text: str, name: str) -> MemoryFile:
         if not loaded_by and "trigger" in fields:
             format_, loaded_by = "windsurf-rules", ("windsurf",)
 
-    globs = frontmatter.globs(fields) or names.folder_globs(name)
+    globs = frontmatter.globs(fields) or filenames.folder_globs(name)
     lessons = tuple(_lesson(entry, globs, fields.get("type")) for entry in found)
     return MemoryFile(format_, lessons, loaded_by if _loads_unasked(fields) else (), dict(skipped))
 
