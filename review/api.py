@@ -14,13 +14,14 @@ from memgate.core.rest import ApiRequest, Page, Paging, ProposalRef, Reason, pag
 from memgate.errors import MemgateError
 from memgate.gate.types import Verdict
 from memgate.memory.replies import EvidenceOut, FlagOut, MemoryOut, RelatedOut, present_memory
-from review import actions, rule_api, skill_api, withdrawal
+from review import actions, citations, rule_api, skill_api, withdrawal
 from review.kinds import kind_of
 from review.ruling import Note, ReasonCode, Ruling
 
 router = Router(tags=["review"])
 router.add_router("", skill_api.router)
 router.add_router("", rule_api.router)
+router.add_router("", citations.router)
 
 
 class ProposalRow(ProposalRef):

@@ -7,6 +7,7 @@ class ReviewConfig(AppConfig):
     name = "review"
     periodic = {
         "review.upkeep.lapse": timedelta(hours=1),
+        "review.erasure.erase_expired": timedelta(minutes=10),
         "review.learning.refit": timedelta(days=1),
         "review.upkeep.send_digest": timedelta(days=1),
     }

@@ -9,7 +9,9 @@ from django.views.decorators.http import require_POST
 from memgate.core import jobs
 from memgate.core.models import Role
 from memgate.core.pages import PageRequest, go_to, page
+from memgate.memory import languages
 from review import actions, agreement
+from review.figures import Figures
 from review.ruling import Ruling
 
 
@@ -17,6 +19,8 @@ from review.ruling import Ruling
 def dashboard(request: PageRequest) -> HttpResponse:
     actor = request.actor
     context = {
+        "figures": Figures(actor),
+        "model": languages.model_status(actor),
         "agreement": agreement.agreement(actor),
         "filtered": agreement.filtered_spot_checks(actor),
         "by_policy": agreement.policy_spot_checks(actor),

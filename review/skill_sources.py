@@ -31,10 +31,12 @@ def withhold(actor: Actor, source_id: str, reason: str) -> None:
             revoker = actor if actor.project == project else Actor.system(project)
             record_revocations(revoker, [revision], "A source was withdrawn, so it is back in review.")
             if revision.skill.latest_id == revision.pk:
-                _reopen(revision, source_id, flag)
+                why = f"Revision {revision.number} is withheld until it is approved again."
+                reopen(revision, Flag("withheld", flag.message), why=why, without=source_id)
 
 
-def _reopen(revision: Revision, source_id: str, flag: Flag) -> None:
+def reopen(revision: Revision, flag: Flag, *, why: str, without: str = "") -> None:
+    """Proposes a revision's content again, `without` one of its sources."""
     earlier, draft = revision.draft, revision.read()
     failed = [each["message"] for each in earlier.proposal.flags if each["code"] == TRIGGER_TEST_FAILED]
     reopened = enqueue_draft(
@@ -42,14 +44,14 @@ def _reopen(revision: Revision, source_id: str, flag: Flag) -> None:
         revision.skill,
         draft,
         revision.content,
-        why=f"Revision {revision.number} is withheld until it is approved again.",
+        why=why,
         flags=[
-            Flag("withheld", flag.message),
+            flag,
             *risks(draft),
             *(Flag(TRIGGER_TEST_FAILED, m) for m in failed),
         ],
-        sources=set(earlier.sources) - {source_id},
-        evidence=[item for item in earlier.evidence if item.get("trajectory") != source_id],
+        sources=set(earlier.sources) - {without},
+        evidence=[item for item in earlier.evidence if item.get("trajectory") != without],
         tests=earlier.trigger_tests,
         band=Band.FIRST,
     )

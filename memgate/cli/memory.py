@@ -1,13 +1,17 @@
 """`observe` and `recall`."""
 
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
 
 from memgate.cli.output import json_option, print_json, say
 from memgate.client import Client
+from memgate.client.citations import checkout_id, checkout_root
 
+KINDS = click.Choice(["preference", "decision", "lesson", "fact", "event"])
+SCOPES = click.Choice(["path", "repository", "team", "global"])
 paths_option = click.option(
     "--path", "paths", multiple=True, help="A path or glob that it concerns. Repeatable."
 )
@@ -29,8 +33,9 @@ def _text(argument: str) -> str:
 
 @click.command()
 @click.argument("text")
-@click.option("--kind", type=click.Choice(["preference", "decision", "lesson", "fact", "event"]))
-@click.option("--scope", type=click.Choice(["path", "repository", "team", "global"]))
+@click.option("--kind", type=KINDS)
+@click.option("--scope", type=SCOPES)
+@click.option("--tier", type=click.Choice(["core", "normal", "background"]))
 @click.option(
     "--private", "visibility", flag_value="private", default=None, help="For the token's owner only."
 )
@@ -60,6 +65,9 @@ def observe(text: str, as_json: bool, **options: Any) -> None:
 @click.argument("task")
 @click.option("--limit", type=int, help="At most this many memories (default 5).")
 @click.option("--budget", type=int, help="At most this many tokens.")
+@click.option("--kind", "kinds", type=KINDS, multiple=True, help="Only this kind. Repeatable.")
+@click.option("--scope", "scopes", type=SCOPES, multiple=True, help="Only this scope. Repeatable.")
+@click.option("--background", is_flag=True, help="Search background memories too.")
 @paths_option
 @tags_option
 @session_option
@@ -70,7 +78,7 @@ def recall(task: str, as_json: bool, **options: Any) -> None:
     A TASK of - is read from standard input.
     """
     with Client() as client:
-        reply = client.recall(_text(task), **_given(options))
+        reply = client.recall(_text(task), checkout=checkout_id(checkout_root(Path.cwd())), **_given(options))
     if as_json:
         return print_json(reply)
     for memory in reply["memories"]:

@@ -6,6 +6,7 @@ from django.apps import AppConfig
 class MemoryConfig(AppConfig):
     name = "memgate.memory"
     periodic = {
-        "memgate.memory.index.catch_up": timedelta(minutes=5),
+        "memgate.memory.index.catch_up": timedelta(minutes=2),
         "memgate.memory.lifecycle.expire": timedelta(hours=1),
+        "memgate.memory.disuse.raise_unused": timedelta(days=1),
     }

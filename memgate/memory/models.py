@@ -279,7 +279,6 @@ class CitationCheck(models.Model):
     key = models.CharField(max_length=64)
     state = models.CharField(max_length=16, default="unchecked")  # on the default branch
     seen_in = models.CharField(max_length=64, blank=True)  # a commit at which it was found
-    anchor = models.CharField(max_length=64, blank=True)  # a digest of the line, if it has no quotation
     stale_revision = models.PositiveIntegerField(null=True)  # the revision that it sent back to review
     checked_at = models.DateTimeField(null=True)
 

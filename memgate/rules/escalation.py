@@ -49,6 +49,8 @@ def _next_step(actor: Actor, memory: Memory, *, force: bool) -> Proposal | str:
     """A proposal, or the reason that there is none."""
     if not memory.is_approved or memory.visibility != Visibility.SHARED:
         return "Only a memory that is approved and shared becomes a rule."
+    if memory.sensitive:
+        return "A sensitive memory will be erased, and a rule would keep its words."
     earlier = Proposal.objects.filter(rule_draft__memory=memory).order_by("pk")
     if waiting := earlier.filter(status=Proposal.Status.PENDING).last():
         return waiting

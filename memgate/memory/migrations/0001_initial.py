@@ -520,7 +520,6 @@ class Migration(migrations.Migration):
                 ("key", models.CharField(max_length=64)),
                 ("state", models.CharField(default="unchecked", max_length=16)),
                 ("seen_in", models.CharField(blank=True, max_length=64)),
-                ("anchor", models.CharField(blank=True, max_length=64)),
                 ("stale_revision", models.PositiveIntegerField(null=True)),
                 ("checked_at", models.DateTimeField(null=True)),
                 (
