@@ -27,12 +27,13 @@ def erase_expired(job: Job) -> dict[str, int]:
 
 
 def erase(actor: Actor, memory: Memory) -> None:
-    """Call inside `changing`. Blanks its words, and the transcript steps that it quotes."""
+    """Call inside `changing`. Blanks its words and, if it was approved, the steps that it cites."""
     withdrawal.withhold_derived(actor, memory, "Its memory was erased.")
     for merged in memory.supersedes.filter(revision=None).exclude(status=Memory.Status.ERASED):
         erase(actor, merged)
     evidence = Evidence.objects.filter(observation__memory=memory)
-    Step.objects.filter(citations__in=evidence).update(text="", arguments={}, command="", paths=[])
+    if memory.revision:  # an agent's word alone blanks no transcript
+        Step.objects.filter(citations__in=evidence).update(text="", arguments={}, command="", paths=[])
     evidence.update(**dict.fromkeys(TEXT_FIELDS, ""))
     memory.observations.update(text="")
     memory.feedback.update(note="")

@@ -64,9 +64,8 @@ def propose_revision(
 def review_again(actor: Actor, memory: Memory, flag: flags.Flag) -> Proposal:
     """Call inside `changing`. However many reports there are, an approved memory has one review open."""
     assert memory.revision
-    proposal = Proposal.objects.filter(
-        candidate__memory=memory, status=Proposal.Status.PENDING, content__text=memory.text
-    ).last()
+    waiting = Proposal.objects.filter(status__in=[Proposal.Status.PENDING, Proposal.Status.FILTERED])
+    proposal = waiting.filter(candidate__memory=memory, content__text=memory.text).last()
     if not proposal:
         why = f"{flag['message']} Approve it to keep it, edit it, or revoke the memory."
         base = memory.revision.number

@@ -75,6 +75,7 @@ class RecalledOut(Schema):
     text: str
     score: float
     verified: bool
+    by_policy: bool
     kind: str
     tier: str
 
@@ -127,7 +128,9 @@ def recall_memories(request: ApiRequest, query: RecallIn) -> dict[str, Any]:
 def list_memories(
     request: ApiRequest, paging: Query[Paging], status: Memory.Status = Memory.Status.ACTIVE
 ) -> dict[str, Any]:
-    memories = Memory.objects.visible_to(request.auth).filter(status=status).select_related("revision")
+    memories = (
+        Memory.objects.visible_to(request.auth).filter(status=status).select_related("revision__decision")
+    )
     return paginate(
         memories, paging, lambda memory: present_memory(request.auth, memory, with_evidence=False)
     )

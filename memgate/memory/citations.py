@@ -121,7 +121,8 @@ def record(actor: Actor, report: Report, citations: Mapping[str, Citation]) -> d
             check.seen_in = report.commit
         if report.default_branch:
             check.state, check.checked_at = result.state, now
-            if result.state == "stale" and (check.stale_revision != citation.revision or actor.can_review):
+            news = check.stale_revision != citation.revision
+            if result.state == "stale" and (news or _may_withhold(actor, citation.subject)):
                 check.stale_revision = citation.revision
                 message = f"It cites `{citation.path}`, and what it cites is gone from the default branch."
                 newly_stale[citation.subject] = flags.Flag(code=STALE_CITATION, message=message)
@@ -142,8 +143,13 @@ def record(actor: Actor, report: Report, citations: Mapping[str, Citation]) -> d
 def send_back(actor: Actor, memory: Memory, flag: flags.Flag) -> None:
     """An agent's word opens a review. A reviewer's also withholds the memory from every checkout."""
     actions.review_again(actor, memory, flag)
-    withheld = actor.can_review and memory.scope in ("path", "repository")
+    withheld = _may_withhold(actor, memory.pk)
     if withheld:
         memory.status, memory.status_reason = Memory.Status.STALE, flag["message"]
         memory.save(update_fields=["status", "status_reason"])
     audit.record(actor, "memory.stale", memory.pk, withheld=withheld)
+
+
+def _may_withhold(actor: Actor, subject: str) -> bool:
+    """One repository's code does not settle a memory that other projects are served."""
+    return actor.can_review and Memory.objects.filter(pk=subject, scope__in=["path", "repository"]).exists()

@@ -27,16 +27,23 @@ def report(actor: Actor, memory_id: str, rating: str, note: str = "", session: s
             raise Conflict(f"This memory is not being served: its status is {memory.current_status}.")
         # A memory of a wider scope is reviewed in the project that maintains it.
         there = actor if home == actor.project else Actor.system(home)
-        feedback, _ = Feedback.objects.update_or_create(
-            memory=memory,
-            revision=memory.revision.number,
-            token=actor.token,
-            session=session_key(actor, session),
+        own = {
+            "revision": memory.revision.number,
+            "token": actor.token,
+            "session": session_key(actor, session),
+        }
+        complained = memory.feedback.filter(**own, rating=Feedback.Rating.WRONG).exists()
+        feedback, _ = memory.feedback.update_or_create(
+            **own,
             defaults={"project": actor.project, "rating": rating, "note": note, "created_at": timezone.now()},
         )
         if rating == Feedback.Rating.HELPFUL and memory.servings.filter(token=actor.token).exists():
             lifecycle.renew(memory)
-        elif rating == Feedback.Rating.WRONG and (there is actor or memory.visibility == "shared"):
+        elif (
+            rating == Feedback.Rating.WRONG
+            and not complained
+            and (there is actor or memory.visibility == "shared")
+        ):
             why = f"Reported wrong: {note}" if note else "Reported wrong."
             actions.review_again(there, memory, flags.Flag(code="reported_wrong", message=why))
         audit.record(there, "memory.rated", memory.pk, rating=rating)

@@ -13,12 +13,16 @@ from memgate.memory.models import Memory, Wording
 from memgate.text.tokenise import exact_terms, query_terms
 
 CUT_OFF = 0.29
-NEAR_BEST = 0.75  # once one memory is relevant, so are those with this share of its score
+NEAR_BEST = 2 / 3  # once one memory is relevant, so are those with this share of its score
 WORDS_BESIDE_MEANING = 0.15
 WORDS_ALONE = 0.7
 UNUSED_WEIGHT = 0.8
 BM25_SATURATION = 1.2
 BM25_LENGTH_EFFECT = 0.5
+# Most tasks say one of these, however rare it is among memories.
+REQUEST_WORDS = frozenset(
+    query_terms("add change create fix get help implement make need new set update use want write")
+)
 
 POOL = 50
 SAMPLE = 1000
@@ -53,18 +57,17 @@ class Search:
         self._queries = {query.embedder: query for query in index.embed_query(task)}
         self._exact = exact_terms(task)
         sample = list(self._wordings.order_by("fingerprint").values_list("terms", flat=True)[:SAMPLE])
-        self._frequency = Counter(term for terms in sample for term in set(terms))
+        self._frequency = Counter(term for held in sample for term in set(held))
         self._is_sampled = len(sample) == SAMPLE
         size = max(len(sample), PRIOR_SIZE)
         self._mean_length = (sum(map(len, sample)) + PRIOR_LENGTH * (size - len(sample))) / size or 1
-        self._rarity = {
-            term: _idf(max(self._frequency[term], 1), size) / _idf(1, size) for term in query_terms(task)
-        }
+        terms = [term for term in query_terms(task) if term not in REQUEST_WORDS] or query_terms(task)
+        self._rarity = {term: _idf(max(self._frequency[term], 1), size) / _idf(1, size) for term in terms}
 
     def best(self, count: int) -> list[Fit]:
         """The memories worth scoring, best first."""
         count = max(count, POOL)
-        wordings = self._wordings.select_related("memory__revision")
+        wordings = self._wordings.select_related("memory__revision__decision")
         pool = index.weighing_most(wordings, self._search_terms(), count)
         for query in self._queries.values():
             pool += index.nearest(wordings, query, count)

@@ -60,7 +60,7 @@ def choose(actor: Actor, task: str, filters: Filters, *, limit: int, budget: int
     """Core memories come first and outside the limit. The budget holds for all."""
     now = timezone.now()
     eligible = filters.apply(actor, Memory.objects.recallable(actor, now))
-    core = eligible.filter(tier="core").select_related("revision").order_by("pk")
+    core = eligible.filter(tier="core").select_related("revision__decision").order_by("pk")
     fits = ranking.Search(task, eligible.exclude(tier="core")).best(limit) if task.strip() else []
     threshold = ranking.threshold(fits)
     wanted = [Recalled(memory, 1.0) for memory in core] + _ordered(fits, threshold, now)
