@@ -3,7 +3,7 @@ from django.utils import timezone
 
 from memgate.core.access import Actor
 from memgate.core.models import Project, Token, User, append_only, id_field
-from memgate.trajectories import steps
+from memgate.trajectories import steps as normalised
 
 
 class TrajectoryQuerySet(models.QuerySet["Trajectory"]):
@@ -26,7 +26,7 @@ class Trajectory(models.Model):
     cwd = models.TextField(blank=True)
     remote = models.TextField(blank=True)
     task = models.TextField(blank=True)
-    outcome = models.CharField(max_length=16, default=steps.Outcome.UNKNOWN.value)
+    outcome = models.CharField(max_length=16, default=normalised.Outcome.UNKNOWN.value)
     outcome_set_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     step_count = models.PositiveIntegerField(default=0)
     examined_steps = models.PositiveIntegerField(default=0)  # how many were searched for lessons
@@ -40,8 +40,8 @@ class Trajectory(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "key"], name="one_trajectory_per_run")]
 
-    def info(self) -> steps.RunInfo:
-        return steps.RunInfo(
+    def info(self) -> normalised.RunInfo:
+        return normalised.RunInfo(
             key=self.key,
             format=self.format,
             session=self.session,
@@ -50,7 +50,7 @@ class Trajectory(models.Model):
             cwd=self.cwd,
             remote=self.remote,
             task=self.task,
-            outcome=steps.Outcome(self.outcome),
+            outcome=normalised.Outcome(self.outcome),
         )
 
 
@@ -81,20 +81,20 @@ class Step(models.Model):
         indexes = [models.Index(fields=["key"], name="steps_by_key")]
         triggers = append_only("text", "arguments", "command", "paths")
 
-    def plain(self) -> steps.Step:
-        return steps.Step(
+    def plain(self) -> normalised.Step:
+        return normalised.Step(
             key=self.key,
-            kind=steps.Kind(self.kind),
+            kind=normalised.Kind(self.kind),
             text=self.text,
             line=self.line,
             at=self.at,
             subagent=self.subagent,
             tool=self.tool,
-            effect=steps.Effect(self.effect) if self.effect else None,
+            effect=normalised.Effect(self.effect) if self.effect else None,
             arguments=self.arguments,
             command=self.command,
             paths=tuple(self.paths),
             answers=self.answers,
-            status=steps.Status(self.status) if self.status else None,
+            status=normalised.Status(self.status) if self.status else None,
             exit_code=self.exit_code,
         )
