@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Awaitable, Callable, Iterable, MutableMapping
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 from urllib.parse import quote_from_bytes
 
@@ -42,7 +41,7 @@ def _wsgi(environ: Any, start_response: Any) -> Iterable[bytes]:
 
 # Django's WSGI handler on a thread pool is about three times as fast as its ASGI handler.
 _django: Any = WSGIMiddleware(_wsgi, workers=THREADS)
-_mcp: Application | None = import_module("memgate.mcp").application() if find_spec("memgate.mcp") else None
+_mcp: Application = import_module("memgate.mcp").application()
 
 
 async def application(scope: Scope, receive: Any, send: Any) -> None:
@@ -51,7 +50,7 @@ async def application(scope: Scope, receive: Any, send: Any) -> None:
         scope["headers"] = [(name, value) for name, value in scope["headers"] if b"_" not in name]
         # curl sends other characters as typed, and a2wsgi accepts only ASCII.
         scope["query_string"] = quote_from_bytes(scope["query_string"], safe=PRINTABLE_ASCII).encode()
-    if _mcp and (scope["type"] == "lifespan" or scope["path"].rstrip("/") == "/mcp"):
+    if scope["type"] == "lifespan" or scope["path"].rstrip("/") == "/mcp":
         await _mcp(scope, receive, send)
         return
 

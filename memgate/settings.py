@@ -41,6 +41,7 @@ MEMGATE_APPS = [
     "memgate.memory",
     "memgate.intake",
     "memgate.rules",
+    "memgate.agents",
     "skills",
     "skills.nominations",
     "review",

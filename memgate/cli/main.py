@@ -35,6 +35,7 @@ SECTIONS = {
         "connect": "connect:connect",
         "hook": "agent:hook",
         "mcp": "agent:mcp",
+        "spool": "agent:spool",
         "task": "tasks:task",
         "handoff": "tasks:handoff",
         "brief": "documents:brief",

@@ -9,6 +9,9 @@ import click
 from memgate.cli.output import json_option, print_json, say
 from memgate.client import Client
 from memgate.client.citations import checkout_id, checkout_root
+from memgate.client.connect.spool import SPOOLED, Spool
+from memgate.client.connection import find_connection
+from memgate.errors import MemgateError
 
 KINDS = click.Choice(["preference", "decision", "lesson", "fact", "event"])
 SCOPES = click.Choice(["path", "repository", "team", "global"])
@@ -48,8 +51,16 @@ def observe(text: str, as_json: bool, **options: Any) -> None:
 
     A TEXT of - is read from standard input.
     """
+    text = _text(text)
     with Client() as client:
-        reply = client.observe(_text(text), **_given(options))
+        try:
+            reply = client.observe(text, **_given(options))
+        except MemgateError as error:
+            connection = find_connection(Path.cwd())
+            if not (error.retryable and connection and connection.url == client.url):
+                raise
+            Spool(connection).add_observation({"text": text, **_given(options)})
+            return print_json({"spooled": True}) if as_json else say(SPOOLED)
     if as_json:
         return print_json(reply)
     say(f"{reply['memory']}: {reply['message']}")

@@ -1,6 +1,5 @@
 """`memgate skills`: published skills in this repository."""
 
-import socket
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -104,13 +103,9 @@ def _checkout() -> "Checkout":
 
 def _remote() -> "Remote":
     from memgate.client import Client
-    from memgate.client.skills.package import sha256
-    from memgate.client.skills.remote import Remote
+    from memgate.client.skills.remote import Remote, place_of
 
-    root = _checkout().root
-    # The hash tells checkouts apart without sending a host name or a home folder.
-    mark = sha256(socket.gethostname().encode() + bytes(root))[:6]
-    return Remote(Client(), place=f"{root.name[:60]} ({mark})")
+    return Remote(Client(), place=place_of(_checkout().root))
 
 
 def _show(reports: Sequence["Report"], as_json: bool) -> None:

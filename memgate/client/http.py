@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import httpx
 
-from memgate import __version__, errors
-from memgate.client.credentials import find_credentials
+from memgate import errors
+from memgate.client.credentials import Credentials, find_credentials
 
 _ERRORS: dict[int, type[errors.MemgateError]] = {
     kind.status: kind for kind in errors.MemgateError.__subclasses__()
@@ -19,13 +19,15 @@ _POLL_SECONDS = 0.2
 class Client:
     """Without arguments it finds the server as the commands do. Failures raise `memgate.errors`."""
 
-    def __init__(self, url: str | None = None, token: str | None = None, *, timeout: float = 60) -> None:
-        credentials = find_credentials(url, token)
+    def __init__(
+        self, url: str | Credentials | None = None, token: str | None = None, *, timeout: float = 60
+    ) -> None:
+        credentials = url if isinstance(url, Credentials) else find_credentials(url, token)
         self.url = credentials.url
         self.identity = hashlib.sha256(f"{self.url} {credentials.token}".encode()).hexdigest()[:32]
         self._http = httpx.Client(
             base_url=f"{self.url}/api/v1",
-            headers={"Authorization": f"Bearer {credentials.token}", "User-Agent": f"memgate/{__version__}"},
+            headers=credentials.headers,
             timeout=timeout,
             trust_env=not credentials.is_local,
         )

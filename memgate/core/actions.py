@@ -24,7 +24,7 @@ def _check_slug(slug: str) -> None:
         raise Invalid(f"{slug!r} is not a slug. Use up to 50 lower-case letters, digits, '-' and '_'.")
 
 
-def _check_name(name: str) -> None:
+def check_name(name: str) -> None:
     if not (0 < len(name) <= 150 and name.isprintable() and name == name.strip()):
         raise Invalid(
             f"{name!r} is not a name. Use 1 to 150 printable characters, with no space around them."
@@ -35,7 +35,7 @@ def _check_name(name: str) -> None:
 def add_project(slug: str, *, team: str = DEFAULT_TEAM, name: str = "") -> Project:
     _check_slug(slug)
     _check_slug(team)
-    _check_name(name or slug)
+    check_name(name or slug)
     owner, _ = Team.objects.get_or_create(slug=team, defaults={"name": team})
     project, created = Project.objects.get_or_create(
         slug=slug, defaults={"team": owner, "name": name or slug}
@@ -62,7 +62,7 @@ def change_settings(actor: Actor, **settings: Any) -> None:
 
 
 def ensure_user(name: str) -> User:
-    _check_name(name)
+    check_name(name)
     return User.objects.get_or_create(name=name, defaults={"password": "!"})[0]
 
 
@@ -90,7 +90,7 @@ def add_token(
 ) -> str:
     """Returns the secret, which is stored only as a hash. An owner who lacks the role is given it."""
     actor.require(Role.ADMIN)
-    _check_name(name)
+    check_name(name)
     secret = f"mg_{secrets.token_urlsafe(32)}"
     with changing(actor.project):
         user = ensure_user(owner or name)

@@ -14,7 +14,7 @@ from ninja.security import HttpBearer
 from memgate import __version__, limits
 from memgate.core import throttle
 from memgate.core.access import Actor, authenticate
-from memgate.errors import Invalid, MemgateError, NotFound, RateLimited, TooLarge, Unauthenticated
+from memgate.errors import Forbidden, Invalid, MemgateError, NotFound, RateLimited, TooLarge, Unauthenticated
 
 Item = TypeVar("Item")
 Row = TypeVar("Row", bound=Model)
@@ -77,11 +77,22 @@ def validation_error(problems: Iterable[Mapping[str, Any]]) -> Invalid:
     return Invalid("; ".join(map(describe, problems)))
 
 
+def admit(secret: str, headers: Mapping[str, str]) -> Actor:
+    """A client in a connected repository names its project, so that another project's token is refused."""
+    actor = authenticate(secret)
+    throttle.spend(actor)
+    if (meant := headers.get("Memgate-Project")) and meant != actor.project.slug:
+        raise Forbidden(
+            f"This token is for the project '{actor.project.slug}', and this repository belongs to "
+            f"'{meant[:50]}'. Unset MEMGATE_TOKEN, or run `memgate connect`.",
+            code="WRONG_PROJECT",
+        )
+    return actor
+
+
 class TokenAuth(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Actor:
-        actor = authenticate(token)
-        throttle.spend(actor)
-        return actor
+        return admit(token, request.headers)
 
 
 class StorableJsonParser(Parser):
@@ -94,7 +105,7 @@ class StorableJsonParser(Parser):
             raise Invalid(f"The body is not JSON: {error}.") from None
         if not isinstance(body, dict):
             raise Invalid("The body must be a JSON object.")
-        _check_storable(body, depth=1)
+        check_storable(body)
         return body
 
 
@@ -106,7 +117,7 @@ def _too_deep() -> TooLarge:
     return TooLarge(f"JSON may be nested at most {limits.JSON_DEPTH} deep.")
 
 
-def _check_storable(value: Any, depth: int) -> None:
+def check_storable(value: Any, depth: int = 1) -> None:
     if isinstance(value, str):
         if "\0" in value:
             raise Invalid("Text cannot hold a NUL character (\\u0000).")
@@ -118,7 +129,7 @@ def _check_storable(value: Any, depth: int) -> None:
         if depth > limits.JSON_DEPTH:
             raise _too_deep()
         for child in [*value, *value.values()] if isinstance(value, dict) else value:
-            _check_storable(child, depth + 1)
+            check_storable(child, depth + 1)
 
 
 def _answer(request: HttpRequest, error: Any) -> HttpResponse:

@@ -15,7 +15,9 @@ from memgate.text.redact import redact
 NAME_CHARACTERS = 1000
 
 
-def start_import(actor: Actor, file: "File[bytes]", *, name: str = "", batch: str = "") -> Upload:
+def start_import(
+    actor: Actor, file: "File[bytes]", *, name: str = "", batch: str = "", cited_only: bool = False
+) -> Upload:
     """Queues a job for the file. `name` is its path in its repository; `batch` joins an earlier upload's."""
     actor.require_contributor()
     name = name or file.name or "upload"
@@ -31,7 +33,10 @@ def start_import(actor: Actor, file: "File[bytes]", *, name: str = "", batch: st
         _keep(upload, file)
         with changing(actor.project):
             upload.job = jobs.enqueue(
-                actor, "memgate.intake.tasks.run_import", {"upload": upload.pk}, long=True
+                actor,
+                "memgate.intake.tasks.run_import",
+                {"upload": upload.pk, "cited_only": cited_only},
+                long=True,
             )
             upload.save(force_insert=True)
             audit.record(actor, "import.started", upload.pk, batch=upload.batch, size=file.size)

@@ -13,11 +13,16 @@ class ImportStarted(Schema):
 
 @router.post("/imports", response={202: ImportStarted}, summary="Import a file")
 def create_import(
-    request: ApiRequest, file: File[UploadedFile], name: Form[str] = "", batch: Form[str] = ""
+    request: ApiRequest,
+    file: File[UploadedFile],
+    name: Form[str] = "",
+    batch: Form[str] = "",
+    cited_only: Form[bool] = False,
 ) -> Status[ImportStarted]:
     """Takes a transcript, a memory file, a skill, or a zip of them. Follow the job for the result.
 
     `name` is the file's path in its repository. `batch`, from an earlier reply, adds it to that import.
+    With `cited_only`, a transcript's steps are blanked unless a candidate cites them.
     """
-    upload = start_import(request.auth, file, name=name, batch=batch)
+    upload = start_import(request.auth, file, name=name, batch=batch, cited_only=cited_only)
     return Status(202, ImportStarted(job=upload.job_id, batch=upload.batch))

@@ -16,6 +16,7 @@ from memgate.intake.models import Upload
 from memgate.intake.report import Report
 from memgate.intake.submitting import Submitter
 from memgate.intake.writer import improve
+from memgate.memory.models import Evidence
 from memgate.text.redact import redact
 from memgate.trajectories.formats import Transcript
 from memgate.trajectories.models import Trajectory
@@ -89,7 +90,10 @@ class Importer:
                 self._report.skipped["run that someone else imported"] += 1
                 continue
             if trajectory.examined_steps < trajectory.step_count:
+                examined = trajectory.examined_steps
                 self._examine(trajectory, info)
+                if self._upload.job.arguments.get("cited_only"):
+                    _blank_uncited(trajectory, after=examined)
             else:
                 self._report.skipped["run imported before"] += 1
             self._report.add_trajectory(trajectory)
@@ -133,3 +137,12 @@ class Importer:
         if done > self._shown and time.monotonic() - self._shown_at > PROGRESS_SECONDS:
             self._shown, self._shown_at = done, time.monotonic()
             self._on_progress(done)
+
+
+def _blank_uncited(trajectory: Trajectory, *, after: int) -> None:
+    """Steps from an earlier import stay as they are, since something may have been built on them."""
+    cited = Evidence.objects.filter(step__trajectory=trajectory)
+    uncited = trajectory.steps.filter(number__gt=after).exclude(pk__in=cited.values("step"))
+    uncited.update(text="", arguments={}, command="", paths=[])
+    if not after:
+        Trajectory.objects.filter(pk=trajectory.pk).update(title="", task="")

@@ -1,13 +1,15 @@
 """The server's skill routes, typed."""
 
+import socket
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import quote
 
 import httpx
 
 from memgate import limits
 from memgate.client.http import Client
-from memgate.client.skills.package import Package
+from memgate.client.skills.package import Package, sha256
 from memgate.errors import MemgateError, NotFound, Unavailable
 
 REVISION_HEADER = "Memgate-Skill-Revision"
@@ -20,6 +22,11 @@ REVOKED = "REVISION_REVOKED"
 
 def is_revocation(error: MemgateError) -> bool:
     return error.code == REVOKED
+
+
+def place_of(root: Path) -> str:
+    """The hash tells checkouts apart without sending a host name or a home folder."""
+    return f"{root.name[:60]} ({sha256(socket.gethostname().encode() + bytes(root))[:6]})"
 
 
 def is_outage(error: MemgateError) -> bool:

@@ -16,7 +16,7 @@ def matches(source: Source) -> bool:
 
 def read(source: Source) -> Iterator[RunInfo | Step]:
     for wrapper, messages in chat.conversations(source):
-        yield RunInfo("", NAME, agent=string(wrapper.get("model")))
+        yield RunInfo("", NAME, session=string(wrapper.get("session_id")), agent=string(wrapper.get("model")))
         conversation = chat.Conversation(source)
         for line, message in messages:
             yield from conversation.steps(message, line)

@@ -1,0 +1,1 @@
+"""The Agents page: tokens, and the approval that `memgate connect` asks for."""

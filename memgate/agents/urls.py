@@ -1,0 +1,11 @@
+from django.urls import path
+
+from memgate.agents import views
+
+app_name = "agents"
+
+urlpatterns = [
+    path("agents", views.agents, name="list"),
+    path("agents/approve", views.approve, name="approve"),
+    path("agents/<str:id>/revoke", views.revoke, name="revoke"),
+]

@@ -1,0 +1,153 @@
+"""`memgate connect`."""
+
+import shutil
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from memgate.cli.output import json_option, print_json, say
+from memgate.client import Client
+from memgate.client.connect import joining
+from memgate.client.connect.clients import AGENT_CLIENTS
+from memgate.client.connect.upstream import LISTINGS, Upstream
+from memgate.client.connection import Connection, Enrolment, find_connection, repository_root
+from memgate.client.credentials import credentials_for
+from memgate.errors import Invalid, MemgateError
+
+if TYPE_CHECKING:
+    from memgate.client.connect.configuration import Change
+
+CAPTURE = {
+    "full": "Each session's transcript is sent with secrets redacted, and reviewers can read it.",
+    "cited": "Each session's transcript is sent, and reviewers can read only the steps that a lesson cites.",
+    "none": "No transcript is sent.",
+}
+CAPTURE_CHOICES = "`--capture cited` keeps only the cited steps, and `--capture none` sends nothing."
+
+
+@click.command(short_help="Set up this repository for a coding agent.")
+@click.argument("client", type=click.Choice(list(AGENT_CLIENTS)))
+@click.option("--url", help="The server. Default: the repository's, then MEMGATE_URL, then this machine's.")
+@click.option("--project", metavar="SLUG", help="Default: the repository's, or else the token's.")
+@click.option("--capture", type=click.Choice(list(CAPTURE)), help="How much of your transcripts is kept.")
+@click.option("--dry-run", is_flag=True, help="Show the changes, and make none.")
+@click.option("--undo", is_flag=True, help="Take memgate out of this client's configuration.")
+@click.option("--yes", "-y", is_flag=True, help="Ask nothing, and open no browser.")
+@json_option
+def connect(
+    client: str,
+    url: str | None,
+    project: str | None,
+    capture: str | None,
+    dry_run: bool,
+    undo: bool,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Set up MCP, skills, rule hooks, recall and transcript capture in this repository.
+
+    It merges into the client's configuration, and can be repeated. Your token is kept outside the
+    repository. A teammate runs the same command, and approves it in the browser.
+    """
+    from memgate.client.connect import configuration, syncing
+
+    root = repository_root(Path.cwd())
+    if root == Path.home().resolve():
+        raise Invalid("Run this in a repository. In your home folder it would connect all your work.")
+    if undo:
+        connection, token = find_connection(root), ""
+        if not connection:
+            raise Invalid(f"{root} is not connected.")
+        connection.clients = [each for each in connection.clients if each != client]
+    else:
+        connection, token = joining.find_project(root, url, project)
+        connection.created = connection.created if connection.clients else syncing.absent_parts(root)
+        connection.clients = sorted({*connection.clients, client})
+    changes = configuration.plan(connection, client, undo=undo)
+    may_ask = sys.stdin.isatty() and sys.stdout.isatty() and not (yes or as_json)
+    if not as_json:
+        _show(connection, changes, undo)
+    result: dict[str, Any] = {"url": connection.url, "project": connection.project, "notes": []}
+    if dry_run:
+        result["notes"] = ["Nothing was changed."]
+    else:
+        if may_ask and changes:
+            click.confirm("Make these changes?", default=True, abort=True)
+        try:
+            if not undo:
+                result["capture"], result["notes"] = _enrol(connection, token, capture, may_ask)
+            for change in changes:
+                change.apply()
+            result["notes"] += _disconnect(connection) if undo else _install(connection, client)
+        except OSError as error:
+            raise Invalid(f"Cannot write {error.filename}: {error.strerror}.") from error
+    if as_json:
+        files = [{"path": change.name, "action": change.verb} for change in changes]
+        return print_json(result | {"changes": files, "dry_run": dry_run})
+    return say("\n".join(result["notes"]))
+
+
+def _show(connection: Connection, changes: list["Change"], undo: bool) -> None:
+    say(f"Project {connection.project} at {connection.url}")
+    for change in changes:
+        click.secho(f"{change.verb} {change.name}", bold=True)
+        if change.verb == "change":
+            say(change.diff())
+    if not changes:
+        say("The configuration needs no change.")
+    if not undo:
+        say("sync .memgate/ (rules), .agents/skills/ and .claude/skills/ (skills)")
+    elif not connection.clients and connection.created:
+        say(f"remove the installed {' and '.join(connection.created)}")
+
+
+def _enrol(connection: Connection, token: str, capture: str | None, may_ask: bool) -> tuple[str, list[str]]:
+    def show(link: str, code: str) -> None:
+        click.echo(f"Sign in to memgate, open this link and enter the code {code}:\n  {link}", err=True)
+        if may_ask:
+            click.launch(link)
+
+    known = connection.enrolment()
+    if may_ask and not (capture or known):
+        say("\n".join(f"{name}: {meaning}" for name, meaning in CAPTURE.items()))
+        capture = click.prompt("Capture", type=click.Choice(list(CAPTURE)), default="full")
+    capture = capture or (known.capture if known else "full")
+    checkouts = known.checkouts if known else []
+    notes = [CAPTURE[capture] + f" {CAPTURE_CHOICES}" * (capture == "full")]
+    if checkouts and str(connection.root) not in checkouts:
+        notes.append(
+            f"{checkouts[0]} shares this project's lessons. If that is another repository, "
+            "make a project for this one and connect again with --project."
+        )
+    token = token or joining.ask_approval(connection, show)
+    connection.enrol(Enrolment(token, capture, sorted({*checkouts, str(connection.root)})))
+    return capture, notes
+
+
+def _install(connection: Connection, client: str) -> list[str]:
+    from memgate.client.connect.syncing import sync
+
+    with Client(credentials_for(connection)) as server:
+        synced = sync(server, connection.root)
+    with suppress(MemgateError):  # the first session asks again
+        for listing in LISTINGS:
+            Upstream(connection).ask(listing, {})
+    agent = AGENT_CLIENTS[client]
+    notes = [*synced.withdrawn, *synced.problems]
+    if not shutil.which("memgate"):
+        notes.append(f"`memgate` is not on your PATH, and {agent.title} will look for it there.")
+    return [
+        *notes,
+        f"{agent.title} is connected. Commit these files: they hold no token. {agent.advice}".strip(),
+    ]
+
+
+def _disconnect(connection: Connection) -> list[str]:
+    from memgate.client.connect.syncing import uninstall
+
+    if connection.clients:
+        return [f"Still connected: {', '.join(connection.clients)}."]
+    return [*uninstall(connection), "Disconnected. Your token works until you revoke it on the Agents page."]

@@ -1,0 +1,1 @@
+"""Setting up a repository for a coding agent, and what then runs in its sessions."""

@@ -1,0 +1,101 @@
+"""How each client is configured, and how it talks to a hook."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+HOOK_PREFIX = "memgate hook "
+INSTRUCTIONS = (
+    "memgate holds what this team's agents have learned and its reviewers have approved. Call `recall` "
+    "before a task, and `list_skills` for a procedure. Call `observe` when a person corrects you, or when "
+    "you find out something costly that a later task will need."
+)
+
+
+@dataclass(frozen=True)
+class AgentClient:
+    title: str
+    events: dict[str, str]  # the client's names for start, prompt and end
+    mcp_files: tuple[str, ...]
+    takes_prompt_context: bool = True
+    wants_json: bool = False  # even when there is nothing to say
+    end_seconds: int = 30
+    advice: str = ""
+
+
+_USUAL = {"start": "SessionStart", "prompt": "UserPromptSubmit", "end": "SessionEnd"}
+AGENT_CLIENTS = {
+    "claude-code": AgentClient(
+        "Claude Code", _USUAL, (".mcp.json",), advice="Claude Code asks once to approve the MCP server."
+    ),
+    "codex": AgentClient(
+        "Codex",
+        _USUAL,
+        (".codex/config.toml",),
+        end_seconds=3,
+        advice="Codex reads these files once you trust the project and its hooks.",
+    ),
+    "cursor": AgentClient(
+        "Cursor",
+        {"start": "sessionStart", "prompt": "beforeSubmitPrompt", "end": "sessionEnd"},
+        (".cursor/mcp.json",),
+        takes_prompt_context=False,
+        wants_json=True,
+    ),
+    "gemini": AgentClient(
+        "Gemini CLI",
+        _USUAL | {"prompt": "BeforeAgent"},
+        (".gemini/settings.json",),
+        wants_json=True,
+        advice="Gemini CLI reads these files once you trust the folder and its hooks.",
+    ),
+    "copilot": AgentClient(
+        "Copilot",
+        {"start": "sessionStart", "prompt": "userPromptSubmitted", "end": "sessionEnd"},
+        (".github/mcp.json", ".vscode/mcp.json"),
+        takes_prompt_context=False,
+    ),
+}
+
+
+def mcp_entry(client: str, file: str) -> dict[str, Any]:
+    """Over stdio, so that the token stays out of the file. An editor may start it in any folder."""
+    in_editor = file.startswith((".cursor/", ".vscode/"))
+    entry = {"command": "memgate", "args": ["mcp", client, *["--root", "${workspaceFolder}"] * in_editor]}
+    if client in ("codex", "gemini"):
+        return entry
+    return {"type": "stdio", **entry} | ({"tools": ["*"]} if file == ".github/mcp.json" else {})
+
+
+def session_hooks(client: str) -> dict[str, dict[str, Any]]:
+    """By event. A machine without memgate carries on."""
+    agent, entries = AGENT_CLIENTS[client], dict[str, dict[str, Any]]()
+    for moment, event in agent.events.items():
+        quiet = reply(client, moment, "")
+        command = f"{HOOK_PREFIX}{client} {moment} || " + (f"echo '{quiet}'" if quiet else "true")
+        seconds = {"start": 60, "prompt": 15, "end": agent.end_seconds}[moment]
+        if client == "cursor":
+            entries[event] = {"command": command, "timeout": seconds}
+        elif client == "copilot":
+            entries[event] = {"type": "command", "bash": command, "timeoutSec": seconds}
+        else:
+            timeout = seconds * (1000 if client == "gemini" else 1)
+            entries[event] = {"hooks": [{"type": "command", "command": command, "timeout": timeout}]}
+    return entries
+
+
+def reply(client: str, moment: str, context: str, *, notice: str = "", reload_skills: bool = False) -> str:
+    """What a hook prints. `context` is for the model, and `notice` for the person."""
+    output: dict[str, Any] = {}
+    if client == "cursor":
+        output = {"continue": True} if moment == "prompt" else {"additional_context": context}
+    elif client == "copilot":
+        output = {"additionalContext": context}
+    elif moment != "end":
+        specific: dict[str, Any] = {"additionalContext": context} if context else {}
+        if reload_skills and client == "claude-code":
+            specific["reloadSkills"] = True
+        named = specific and {"hookEventName": AGENT_CLIENTS[client].events[moment], **specific}
+        output = {"hookSpecificOutput": named, "systemMessage": notice}
+    output = {name: value for name, value in output.items() if value}
+    return json.dumps(output) if output or AGENT_CLIENTS[client].wants_json else ""

@@ -1,0 +1,71 @@
+"""MCP over stdio: passes each call to the server's `/mcp`, and stays usable while that is down."""
+
+from pathlib import Path
+from typing import Any
+
+import anyio
+from mcp import MCPError, stdio_server, types
+from mcp.server.lowlevel import Server
+
+from memgate import __version__
+from memgate.client.connect.clients import INSTRUCTIONS
+from memgate.client.connect.spool import SPOOLED, Spool
+from memgate.client.connect.upstream import Upstream
+from memgate.client.connection import find_connection
+from memgate.errors import MemgateError
+
+
+def serve(folder: Path, client: str | None) -> None:
+    upstream = Upstream(find_connection(folder), client)
+
+    async def ask(method: str, params: Any = None) -> Any:
+        asked = {"name": params.name, "arguments": params.arguments or {}} if params else {}
+        return await anyio.to_thread.run_sync(upstream.ask, method, asked)
+
+    async def ask_or_refuse(method: str, params: Any = None) -> Any:
+        try:
+            return await ask(method, params)
+        except MemgateError as error:
+            raise MCPError(types.INVALID_REQUEST, error.message) from None
+
+    async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
+        return types.ListToolsResult.model_validate(await ask_or_refuse("tools/list"))
+
+    async def list_prompts(context: Any, params: Any) -> types.ListPromptsResult:
+        return types.ListPromptsResult.model_validate(await ask_or_refuse("prompts/list"))
+
+    async def get_prompt(context: Any, params: Any) -> types.GetPromptResult:
+        return types.GetPromptResult.model_validate(await ask_or_refuse("prompts/get", params))
+
+    async def call_tool(context: Any, params: Any) -> types.CallToolResult:
+        try:
+            result = types.CallToolResult.model_validate(await ask("tools/call", params))
+        except MemgateError as error:
+            if error.retryable and params.name == "observe" and upstream.connection:
+                Spool(upstream.connection).add_observation(_as_observation(params.arguments or {}))
+                return types.CallToolResult(content=[types.TextContent(text=SPOOLED)])
+            text = error.message + " Carry on without it." * error.retryable
+            return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
+        return result
+
+    server = Server(
+        "memgate",
+        version=__version__,
+        instructions=INSTRUCTIONS,
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+        on_list_prompts=list_prompts,
+        on_get_prompt=get_prompt,
+    )
+
+    async def run() -> None:
+        async with stdio_server() as (reader, writer):
+            await server.run(reader, writer, server.create_initialization_options())
+
+    anyio.run(run)
+
+
+def _as_observation(arguments: dict[str, Any]) -> dict[str, Any]:
+    """The tool's arguments, as `POST /observations` takes them."""
+    given = {name: value for name, value in arguments.items() if value is not None}
+    return given | {"visibility": "private" if given.pop("private", False) else "shared"}

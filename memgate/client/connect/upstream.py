@@ -1,0 +1,42 @@
+"""Single requests to the server's MCP endpoint, which keeps no session."""
+
+import json
+from typing import Any
+
+from memgate.client import Client
+from memgate.client.connection import Connection
+from memgate.client.credentials import credentials_for
+from memgate.errors import Invalid, MemgateError
+from memgate.home import write_private
+
+HEADERS = {"Accept": "application/json, text/event-stream", "MCP-Protocol-Version": "2025-11-25"}
+LISTINGS = ("tools/list", "prompts/list")
+
+
+class Upstream:
+    def __init__(self, connection: Connection | None, client: str | None = None) -> None:
+        self.connection, self._client = connection, client
+
+    def ask(self, method: str, params: dict[str, Any]) -> Any:
+        """Listings are kept, so that a session that starts in an outage still has its tools."""
+        if not (self.connection and method in LISTINGS):
+            return self._post(method, params)
+        kept = self.connection.state / f"{method.partition('/')[0]}.json"
+        try:
+            listing = self._post(method, params)
+        except MemgateError as error:
+            if error.retryable and kept.exists():
+                return json.loads(kept.read_bytes())
+            raise
+        write_private(kept, json.dumps(listing))
+        return listing
+
+    def _post(self, method: str, params: dict[str, Any]) -> Any:
+        if self._client and method == "tools/call" and params["name"] == "recall":
+            params["arguments"].setdefault("client", self._client)
+        message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        with Client(credentials_for(self.connection) if self.connection else None, timeout=30) as server:
+            answer = server.request("POST", f"{server.url}/mcp", json=message, headers=HEADERS).json()
+        if "error" in answer:
+            raise Invalid(answer["error"]["message"])
+        return answer["result"]

@@ -1,0 +1,143 @@
+"""A developer's machine with one repository, and stand-ins for clients that run their configured hooks."""
+
+import json
+import os
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+
+from mcp import StdioServerParameters
+
+# From each client's documentation: its file, and its events for start, prompt, a tool call and end.
+DOCUMENTED = {
+    "claude-code": (".claude/settings.json", "SessionStart", "UserPromptSubmit", "PreToolUse", "SessionEnd"),
+    "codex": (".codex/hooks.json", "SessionStart", "UserPromptSubmit", "PreToolUse", "SessionEnd"),
+    "cursor": (".cursor/hooks.json", "sessionStart", "beforeSubmitPrompt", "preToolUse", "sessionEnd"),
+    "gemini": (".gemini/settings.json", "SessionStart", "BeforeAgent", "BeforeTool", "SessionEnd"),
+    "copilot": (
+        ".github/hooks/memgate-rules.json",
+        "sessionStart",
+        "userPromptSubmitted",
+        "preToolUse",
+        "sessionEnd",
+    ),
+}
+SHELL_TOOLS = {"cursor": "Shell", "gemini": "run_shell_command", "copilot": "bash"}
+
+
+class Machine:
+    def __init__(self, folder):
+        self.root, self.home = folder / "my repository", folder / "home"
+        self.home.mkdir()
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        self.env = {"HOME": str(self.home), "PATH": path, "MEMGATE_CACHE": str(self.home / "cache")}
+        subprocess.run(["git", "init", "-q", self.root], check=True, env=self.env)
+
+    def run(self, *arguments, env=None, check=True, **options):
+        done = subprocess.run(
+            ["memgate", *arguments],
+            cwd=self.root,
+            env=self.env | (env or {}),
+            capture_output=True,
+            text=True,
+            **{"input": "", **options},
+        )
+        assert not check or done.returncode == 0, done.stdout + done.stderr
+        return done
+
+    def spawn(self, *arguments):
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(["memgate", *arguments], cwd=self.root, env=self.env, text=True, **pipes)
+
+    def files(self):
+        found = (path for path in self.root.rglob("*") if path.is_file() and ".git" not in path.parts)
+        return {path.relative_to(self.root).as_posix(): path.read_bytes() for path in found}
+
+    def stored(self, name):
+        return list(self.home.rglob(name))
+
+    def mcp_server(self):
+        entry = json.loads((self.root / ".mcp.json").read_text())["mcpServers"]["memgate"]
+        return StdioServerParameters(
+            command=entry["command"], args=entry["args"], env=self.env, cwd=self.root
+        )
+
+    def session(self, client):
+        return Session(self, client)
+
+
+class Session:
+    def __init__(self, machine, client):
+        self.machine, self.client, self.id, self.prompts = machine, client, str(uuid.uuid4()), []
+        self.file, *self.events = DOCUMENTED[client]
+
+    def start(self):
+        return self._fire(0, source="startup")
+
+    def prompt(self, text):
+        self.prompts.append(text)
+        return self._fire(1, prompt=text)
+
+    def shell(self, command):
+        tool, given = SHELL_TOOLS.get(self.client, "Bash"), {"command": command}
+        if self.client == "copilot":
+            return self._fire(2, toolName=tool, toolArgs=json.dumps(given))
+        return self._fire(2, tool_name=tool, tool_input=given)
+
+    def end(self):
+        path = self.machine.home / f"{self.id}.jsonl"
+        records = self._transcript()
+        path.write_text("".join(json.dumps(record) + "\n" for record in records))
+        return self._fire(3, reason="exit", transcript_path=str(path) if records else None)
+
+    def _transcript(self):
+        turns = [turn for prompt in self.prompts for turn in (("user", prompt), ("assistant", "Done."))]
+        at = {"timestamp": "2026-01-05T10:00:00Z"}
+        if self.client == "claude-code":
+            common = {"sessionId": self.id, "parentUuid": None, "cwd": str(self.machine.root), **at}
+            return [
+                {
+                    "type": role,
+                    "uuid": str(uuid.uuid4()),
+                    "message": {"role": role, "content": text},
+                    **common,
+                }
+                for role, text in turns
+            ]
+        if self.client == "codex":
+            kinds = {"user": "input_text", "assistant": "output_text"}
+            messages = [
+                {"type": "message", "role": role, "content": [{"type": kinds[role], "text": text}]}
+                for role, text in turns
+            ]
+            meta = {"type": "session_meta", "payload": {"id": self.id}, **at}
+            return [meta, *({"type": "response_item", "payload": each, **at} for each in messages)]
+        if self.client == "gemini":
+            messages = [
+                {"id": str(uuid.uuid4()), "type": role.replace("assistant", "gemini"), "content": text, **at}
+                for role, text in turns
+            ]
+            return [{"sessionId": self.id, "projectHash": "0", "messages": messages}]
+        return []
+
+    def _fire(self, number, **fields):
+        root, name = self.machine.root, self.events[number]
+        key = {"copilot": "sessionId", "cursor": "conversation_id"}.get(self.client, "session_id")
+        event = {key: self.id, "cwd": str(root), **fields}
+        event |= {} if self.client == "copilot" else {"hook_event_name": name}
+        [entry] = json.loads((root / self.file).read_text())["hooks"][name]
+        [hook] = entry.get("hooks", [entry])
+        done = subprocess.run(
+            ["sh", "-c", hook.get("command") or hook["bash"]],
+            input=json.dumps(event),
+            cwd=root,
+            env=self.machine.env | {"CLAUDE_PROJECT_DIR": str(root)},
+            capture_output=True,
+            text=True,
+            check=True,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        if done.stdout or self.client in ("cursor", "gemini"):
+            assert isinstance(json.loads(done.stdout), dict)
+        return done.stdout

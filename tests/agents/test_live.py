@@ -1,0 +1,227 @@
+"""MCP and `memgate connect` against one real server."""
+
+import asyncio
+import json
+import re
+
+import httpx
+import pytest
+from mcp import Client
+
+from tests.agents.machine import Machine
+from tests.agents.mcp_calls import call, mcp_client, refusal
+from tests.support.server import Server, eventually
+
+CORE = "Every price is stored as integer cents, because floats lose money in rounding."
+LESSON = "Gateway error 117 means the buyer cancelled, so never retry the charge."
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("agents")) as running:
+        yield running
+
+
+@pytest.fixture
+def reviewer(server):
+    return server.api(server.add_token("ada", "reviewer"))
+
+
+def approve(reviewer, proposal_id):
+    digest = reviewer.get(f"/proposals/{proposal_id}").json()["digest"]
+    decided = reviewer.post(
+        f"/proposals/{proposal_id}/decision", json={"action": "approve", "digest": digest}
+    )
+    assert decided.status_code == 200, decided.text
+
+
+def test_a_lesson_is_recalled_by_twenty_calls_at_once_only_while_it_is_approved(server, reviewer):
+    async def session():
+        async with mcp_client(server.url, server.agent_token) as client:
+            evidence = [{"kind": "doc", "quote": "117: cancelled by buyer"}]
+            observed = await call(client, "observe", text=LESSON, evidence=evidence, session="one")
+            assert LESSON not in await call(client, "recall", task="gateway error 117")
+            approve(reviewer, observed["proposal"]["id"])
+
+            calls = [call(client, "recall", task="gateway error 117", session=f"s{n}") for n in range(20)]
+            for text in await asyncio.gather(*calls):
+                assert text.startswith("<memgate-memories>") and LESSON in text
+            assert "cancelled by buyer" in await call(client, "open_evidence", memory=observed["memory"])
+            assert (await call(client, "observe", text=LESSON, session="s3"))["outcome"] == "echo"
+            await call(client, "give_feedback", memory=observed["memory"], rating="wrong", note="It is 118.")
+            assert "117" in candidates(reviewer)
+
+            reviewer.post(f"/memories/{observed['memory']}/revoke", json={"reason": "The code changed."})
+            assert LESSON not in await call(client, "recall", task="gateway error 117")
+            assert "buyer cancelled" not in await call(client, "open_evidence", memory=observed["memory"])
+
+    asyncio.run(session())
+
+
+def test_skills_prompts_and_refusals_with_the_older_handshake(server, reviewer):
+    async def session():
+        async with mcp_client(server.url, server.agent_token, mode="legacy") as client:
+            for tool in (await client.list_tools()).tools:
+                assert tool.description and not {"actor", "context", "checkout"} & set(
+                    tool.input_schema["properties"]
+                )
+            skill = {"name": "rotate-keys", "description": "Rotate the signing keys.", "body": "1. Run it."}
+            proposed = await call(client, "propose_skill", **skill)
+            assert "no published skill" in await refusal(client, "load_skill", name="rotate-keys")
+            approve(reviewer, proposed["proposal"])
+            assert "rotate-keys" in str(await call(client, "list_skills"))
+            assert "1. Run it." in await call(client, "load_skill", name="rotate-keys")
+            reviewer.post("/skills/rotate-keys/revisions/1/revoke", json={"reason": "Unsafe."})
+            assert "Unsafe." in await refusal(client, "load_skill", name="rotate-keys", revision=1)
+
+            assert "NUL" in await refusal(client, "observe", text="a\0b")
+            assert "4000" in await refusal(client, "observe", text="a" * 4001)
+            prompts = {prompt.name: prompt for prompt in (await client.list_prompts()).prompts}
+            assert not prompts["word_candidates"].arguments
+            assert "`observe`" in (await client.get_prompt("reflect")).messages[0].content.text
+
+    asyncio.run(session())
+
+
+def test_mcp_needs_a_token_of_the_project_that_is_meant(server):
+    def status(**headers):
+        return httpx.post(f"{server.url}/mcp", json={}, headers=headers, trust_env=False).status_code
+
+    bearer = f"Bearer {server.agent_token}"
+    assert status() == status(Authorization="Bearer mg_unknown") == 401
+    assert status(Authorization=bearer, **{"Memgate-Project": "other"}) == 403
+    assert status(Authorization=bearer, Origin="https://elsewhere.example") == 403
+
+
+@pytest.fixture(scope="module")
+def project(server):
+    """A project with a memory, a skill and a blocking rule. Gives a reviewer's token and an agent's."""
+    server.run("project", "add", "shop")
+    reviewer_token = server.add_token("ada", "reviewer", "shop")
+    reviewer = server.api(reviewer_token)
+    approve(reviewer, reviewer.post("/observations", json={"text": LESSON}).json()["proposal"]["id"])
+    core = reviewer.post("/observations", json={"text": CORE, "tier": "core"})
+    approve(reviewer, core.json()["proposal"]["id"])
+    skill = {"name": "release", "description": "Cut a release.", "body": "1. Tag it."}
+    approve(reviewer, reviewer.post("/skills", json=skill).json()["proposal"]["id"])
+    rule = {
+        "name": "no-npm",
+        "message": "Use pnpm.",
+        "stage": "block",
+        "check": {"kind": "command", "argv": ["npm", "install"]},
+        "violations": [{"text": "npm install"}],
+        "allowed": [{"text": "pnpm install"}],
+    }
+    approve(reviewer, reviewer.post("/rules", json=rule).json()["proposal"]["id"])
+    return reviewer_token, server.add_token("bot", "agent", "shop")
+
+
+def connected(tmp_path, server, project, client, *options):
+    machine = Machine(tmp_path)
+    token = {"MEMGATE_TOKEN": project[1]}
+    machine.said = machine.run("connect", client, "--url", server.url, *options, env=token).stdout
+    return machine
+
+
+def candidates(reviewer):
+    items = reviewer.get("/proposals", params={"kind": "memory", "status": "pending"}).json()["items"]
+    return " ".join(reviewer.get(f"/proposals/{item['id']}").json()["content"]["text"] for item in items)
+
+
+CORRECTIONS = {
+    "claude-code": "No, never edit files under vendor/. We always patch them with patch-package.",
+    "codex": "No, never use pip here. We always install with uv in this repository.",
+    "cursor": "From now on, always use dayjs for dates in this repository, never moment.",
+    "gemini": "No, never call datetime.utcnow here. We always use timezone.now in this project.",
+    "copilot": "From now on, always run migrations with alembic in this repository, never raw SQL.",
+}
+NAMED = dict(zip(CORRECTIONS, ["vendor/", "uv", "dayjs", "timezone.now", "alembic"], strict=True))
+
+
+@pytest.mark.parametrize("client", CORRECTIONS)
+def test_a_clients_events_drive_a_whole_session(tmp_path, server, project, client):
+    machine = connected(tmp_path, server, project, client)
+    assert "reviewers can read it" in machine.said
+    assert (machine.root / ".agents/skills/release/SKILL.md").exists()
+    assert not any(project[1].encode() in content for content in machine.files().values())
+
+    session = machine.session(client)
+    started = session.start()
+    assert session.id in started and CORE in started and LESSON not in started
+    recalled = session.prompt("Why does the gateway answer error 117?")
+    assert (LESSON in recalled) == (client not in ("cursor", "copilot"))
+    assert CORE not in recalled
+    assert "deny" in session.shell("npm install left-pad")
+    assert "deny" not in session.shell("pnpm install")
+    session.prompt(CORRECTIONS[client])
+    session.end()
+
+    reviewer = server.api(project[0])
+    eventually(lambda: NAMED[client] in candidates(reviewer), 90)
+    [run] = reviewer.get("/trajectories", params={"session": session.id}).json()["items"]
+    assert run["format"] == {"gemini": "gemini-cli", "cursor": "openai-chat", "copilot": "openai-chat"}.get(
+        client, client
+    )
+
+
+def test_a_teammate_joins_by_approval_and_undo_restores_the_repository(tmp_path, server, project):
+    machine = Machine(tmp_path)
+    (machine.root / ".mcp.json").write_text('{"mcpServers": {"docs": {"command": "docs"}}}')
+    before = machine.files()
+    joining = machine.spawn("connect", "claude-code", "--url", server.url, "--project", "shop")
+    try:
+        code = re.search(r"code (\S+):", joining.stderr.readline())[1]
+        link = joining.stderr.readline().strip()
+        sign_in = server.run("user", "add", "lin", "--project", "shop", "--role", "viewer").stdout
+        with httpx.Client(trust_env=False, follow_redirects=True, timeout=60) as browser:
+            browser.get(server.url + re.search(r"/sign-in/\S+", sign_in)[0])
+            browser.get(link)
+            form = {"csrfmiddlewaretoken": browser.cookies["memgate_csrf"], "name": "laptop", "code": code}
+            assert "laptop is approved" in browser.post(link, data=form).text
+        assert joining.wait(90) == 0
+    finally:
+        joining.kill()
+        joining.communicate()
+
+    assert LESSON in machine.run("recall", "gateway error 117").stdout
+    elsewhere = machine.run("observe", LESSON, env={"MEMGATE_TOKEN": server.agent_token}, check=False)
+    assert elsewhere.returncode == 1 and "belongs to 'shop'" in elsewhere.stderr
+    assert json.loads(machine.run("connect", "claude-code", "--json").stdout)["changes"] == []
+    machine.run("connect", "claude-code", "--undo")
+    assert machine.files() == before
+
+
+def test_an_outage_loses_nothing_and_the_next_start_announces_revocations(tmp_path, server, project):
+    reviewer = server.api(project[0])
+    skill = {"name": "reseed", "description": "Reseed the database.", "body": "1. Drop it."}
+    approve(reviewer, reviewer.post("/skills", json=skill).json()["proposal"]["id"])
+    machine = connected(tmp_path, server, project, "claude-code", "--capture", "cited")
+    session, secret = machine.session("claude-code"), "ghp_" + "a1B2c3D4e5F6" * 3
+    note = "The staging queue drops messages over 256 KB, so store large payloads in S3."
+
+    async def over_stdio(work):
+        async with Client(machine.mcp_server()) as client:
+            assert "observe" in {tool.name for tool in (await client.list_tools()).tools}
+            return await work(client)
+
+    server.stop()
+    assert "Cannot reach memgate" in session.start()
+    assert session.prompt(f"Look at the invoices page. My key is {secret}.") == ""
+    assert "spool" in asyncio.run(over_stdio(lambda client: call(client, "observe", text=note)))
+    session.prompts.append("No, never use yarn here. We always use corepack in this repository.")
+    session.end()
+    [redacted] = eventually(lambda: not machine.stored("raw") and machine.stored("transcript"), 90)
+    assert "corepack" in redacted.read_text() and secret not in redacted.read_text()
+
+    server.start()
+    reviewer = server.api(project[0])
+    reviewer.post("/skills/reseed/revisions/1/revoke", json={"reason": "It drops production."})
+    assert "It drops production." in session.start()
+    assert not (machine.root / ".agents/skills/reseed").exists()
+    assert "It drops production." not in session.start()
+    eventually(lambda: note in candidates(reviewer) and "corepack" in candidates(reviewer), 90)
+    [run] = reviewer.get("/trajectories", params={"session": session.id}).json()["items"]
+    steps = f"/trajectories/{run['id']}/steps"
+    eventually(lambda: "invoices" not in reviewer.get(steps).text, 30)
+    assert "corepack" in reviewer.get(steps).text
+    assert LESSON in asyncio.run(over_stdio(lambda client: call(client, "recall", task="gateway error 117")))

@@ -1,0 +1,47 @@
+import re
+
+import pytest
+
+from memgate.client.connect.joining import approval_code
+from memgate.core.access import Actor, authenticate, hash_secret
+from memgate.core.actions import add_member
+from memgate.core.models import Role
+from memgate.errors import Unauthenticated
+from tests.support.callers import signed_in
+
+
+@pytest.fixture
+def viewer(project):
+    return signed_in(add_member(Actor.system(project), "lin", Role.VIEWER))
+
+
+def test_a_member_makes_sees_and_revokes_a_token(project, viewer):
+    address = f"/p/{project.slug}/agents"
+    secret = re.search(r'id="secret">(\S+)<', viewer.post(address, {"name": "<b>ci"}).text)[1]
+    listed = viewer.get(address).text
+    assert "&lt;b&gt;ci" in listed and ">never<" in listed and secret not in listed
+    token = authenticate(secret).token
+    assert ">never<" not in viewer.get(address).text
+    viewer.post(f"{address}/{token.pk}/revoke")
+    with pytest.raises(Unauthenticated):
+        authenticate(secret)
+
+
+def test_nobody_reaches_past_their_role(project, viewer, web, agent):
+    address = f"/p/{project.slug}/agents"
+    assert viewer.post(address, {"name": "x", "role": "reviewer"}).status_code == 403
+    assert web.post(address, {"name": "x", "role": "admin"}).status_code == 422
+    assert viewer.post(f"{address}/{agent.actor.token.pk}/revoke").status_code == 404
+    assert web.post(f"{address}/{agent.actor.token.pk}/revoke").status_code == 403
+
+
+def test_approval_needs_the_code_and_works_once(project, web):
+    digest = hash_secret("mg_made_on_a_laptop")
+    link = f"/p/{project.slug}/agents/approve?digest={digest}&name=laptop"
+    assert web.get(link[:-20]).status_code == 422
+    assert web.post(link, {"code": "0000-0000"}).status_code == 422
+    with pytest.raises(Unauthenticated):
+        authenticate("mg_made_on_a_laptop")
+    assert web.post(link, {"code": approval_code(digest).lower()}).status_code == 302
+    assert authenticate("mg_made_on_a_laptop").is_agent
+    assert web.post(link, {"code": approval_code(digest)}).status_code == 409
