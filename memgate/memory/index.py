@@ -32,6 +32,7 @@ class Embedded:
     vector: Vector | None = None
     embedder: str = ""
     coverage: float = 0  # the share of the text that the model knows
+    floor: float = 0  # see `Embedder.floor`
 
     @property
     def gate_vector(self) -> Vector | None:
@@ -64,12 +65,12 @@ def embed_query(text: str) -> list[Embedded]:
 def _embed_with(embedder: Embedder | None, texts: Sequence[str]) -> list[Embedded]:
     if texts and embedder:
         try:
-            vectors = embedder.embed(list(texts))
+            vectors, floor = embedder.embed(list(texts)), embedder.floor
         except Unavailable as error:
             logger.warning("Searching by words alone: %s", error)
         else:
             return [
-                Embedded(text, vector, embedder.name, embedder.coverage(text))
+                Embedded(text, vector, embedder.name, embedder.coverage(text), floor)
                 for text, vector in zip(texts, vectors, strict=True)
             ]
     return [Embedded(text) for text in texts]

@@ -92,11 +92,11 @@ class Search:
         )
         # Words take over for the part of the task that the model cannot read.
         query = self._queries.get(wording.embedder)
-        known, cosine = (query.coverage, query.similarity(wording) or 0) if query else (0, 0)
+        known, cosine = (query.coverage, _above_floor(query, wording)) if query else (0, 0)
         weight = known * WORDS_BESIDE_MEANING + (1 - known) * WORDS_ALONE
         return Fit(
             wording.memory,
-            meaning=known * max(cosine, 0),
+            meaning=known * cosine,
             words=weight * bm25 / math.sqrt(len(self._rarity) or 1),
             exact=CUT_OFF * max((self._rarity[term] for term in self._exact & counts.keys()), default=0),
             shared_terms=tuple(counts),
@@ -107,6 +107,10 @@ def threshold(fits: Iterable[Fit]) -> float:
     """The score that a memory needs to be relevant, among these."""
     best = max((fit.score for fit in fits), default=0)
     return min(CUT_OFF, NEAR_BEST * best) if best >= CUT_OFF else CUT_OFF
+
+
+def _above_floor(query: index.Embedded, wording: Wording) -> float:
+    return max((query.similarity(wording) or 0) - query.floor, 0) / (1 - query.floor)
 
 
 def _current_wordings(memories: QuerySet[Memory]) -> QuerySet[Wording]:

@@ -5,6 +5,7 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -24,6 +25,16 @@ _REMOTE_BATCH = 64
 _RUN = re.compile(rf"(?P<cjk>[{CJK}]+)|[^\W{CJK}]+")
 _LETTERS_PER_CJK_CHARACTER = 3
 _CHINESE_PROBE = "提交代码之前先运行测试"
+# Some models give unrelated texts a cosine of 0.7. These measure that floor, so that one bar suits all.
+_UNRELATED = (
+    "boil the potatoes",
+    "when does the museum open",
+    "compile the kernel module",
+    "my knee hurts after running",
+    "send the signed contract",
+    "explain photosynthesis",
+)
+_USUAL_FLOOR = 0.05
 
 
 class Embedder(ABC):
@@ -41,6 +52,13 @@ class Embedder(ABC):
     def coverage(self, text: str) -> float:
         """The share of the text that the model knows, from 0 to 1. Trust its vector that much."""
         return 1.0
+
+    @cached_property
+    def floor(self) -> float:
+        """How much more alike this model finds unrelated texts than most models do."""
+        vectors = self.embed(_UNRELATED)
+        cosines = (vectors @ vectors.T)[np.triu_indices(len(_UNRELATED), 1)]
+        return float(np.clip(cosines.mean() - _USUAL_FLOOR, 0, 0.95))
 
     @abstractmethod
     def _vectors(self, texts: list[str]) -> Vectors: ...

@@ -12,16 +12,6 @@ from memgate.text.tokenise import index_terms
 
 # Paraphrases share fewer words than meaning. This lifts word overlap to the scale of the model's cosine.
 OVERLAP_EXPONENT = 0.7
-# Some models give unrelated texts a cosine of 0.7. These measure that floor, so that one bar suits all.
-UNRELATED = (
-    "boil the potatoes",
-    "when does the museum open",
-    "compile the kernel module",
-    "my knee hurts after running",
-    "send the signed contract",
-    "explain photosynthesis",
-)
-USUAL_FLOOR = 0.05
 
 
 @dataclass(frozen=True)
@@ -36,7 +26,7 @@ def encode(text: str, embedder: Embedder | None) -> Encoded:
     terms = frozenset(index_terms(text))
     if embedder is None:
         return Encoded(terms, None, 0.0)
-    return Encoded(terms, embedder.embed([text])[0], embedder.coverage(text), _floor(embedder))
+    return Encoded(terms, embedder.embed([text])[0], embedder.coverage(text), embedder.floor)
 
 
 encode_example = lru_cache(maxsize=20_000)(encode)
@@ -51,13 +41,6 @@ def similarities(rows: Sequence[Encoded], columns: Sequence[Encoded]) -> NDArray
     if (trust < 1).any():
         result += (1 - trust) * np.array([[_overlap(row, column) for column in columns] for row in rows])
     return result
-
-
-@lru_cache(maxsize=4)
-def _floor(embedder: Embedder) -> float:
-    vectors = embedder.embed(UNRELATED)
-    cosines = (vectors @ vectors.T)[np.triu_indices(len(UNRELATED), 1)]
-    return float(np.clip(cosines.mean() - USUAL_FLOOR, 0, 0.95))
 
 
 def _overlap(left: Encoded, right: Encoded) -> float:

@@ -1,6 +1,6 @@
 from django.urls import reverse
 
-from memgate.memory.models import RecallDay, Serving
+from memgate.memory.models import Observation, RecallDay, Serving
 from review.figures import Figures
 from tests.support.browser import scrolls_sideways, serious_violations
 from tests.support.callers import Caller, body
@@ -70,3 +70,21 @@ def test_playground_and_dashboard_in_a_browser(reviewer_page, agent, other_agent
     assert serious_violations(page) == []
     page.set_viewport_size({"width": 390, "height": 844})
     assert not scrolls_sideways(page)
+
+
+def test_relapses_are_counted_on_each_side_of_a_rule(agent, reviewer):
+    memory = reviewer.remember("Use pnpm, never npm, to install packages.")
+
+    def relapse(session):
+        agent.observe("Use pnpm, never npm, to install packages.", session=session)
+        Observation.objects.filter(session=f"session:{session}").update(relapse=True)
+
+    relapse("one")
+    relapse("two")
+    rule = {"name": "no-npm", "message": "Use pnpm.", "stage": "remind", "memory": memory}
+    rule |= {"check": {"kind": "command", "argv": ["npm", "install"]}}
+    rule |= {"violations": [{"text": "npm install"}], "allowed": [{"text": "pnpm install"}]}
+    reviewer.approve(body(reviewer.post("/rules", rule), 201)["proposal"])
+    relapse("three")
+
+    assert [bar.value for bar in Figures(reviewer.actor).relapses().bars] == [2, 1, 0]
