@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST
 from memgate.core.models import Decision
 from memgate.core.pages import PageRequest, go_to, page
 from memgate.errors import MemgateError
-from memgate.memory import actions, matching
+from memgate.memory import actions, citations, matching
 from memgate.memory.models import Memory
 from review import withdrawal
 from review.candidate_card import CHOICES, evidence_in_order
@@ -94,6 +94,10 @@ def _show(request: PageRequest, shown: Memory, status: int = 200) -> HttpRespons
         "evidence": evidence_in_order(actor, shown),
         "related": matching.related(actor, shown),
         "built_on_it": withdrawal.built_on(shown) if at_home else [],
+        "cited": citations.last_checks(actor, shown),
+        "ratings": shown.feedback.filter(project=actor.project)
+        .select_related("token")
+        .order_by("-pk")[:RECENT_SERVINGS],
         "servings": shown.servings.filter(token__project=actor.project)
         .select_related("token")
         .order_by("-pk")[:RECENT_SERVINGS],

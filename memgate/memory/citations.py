@@ -16,6 +16,7 @@ from memgate.memory.models import Checkout, CitationCheck, Evidence, Memory
 from memgate.text import mentions
 
 State = Literal["valid", "moved", "stale", "unchecked"]
+CITING = ("code", "test")  # kinds of evidence
 STALE_CITATION = "stale_citation"
 
 
@@ -81,11 +82,23 @@ def memory_subjects(actor: Actor) -> Iterator[Subject]:
         actor.audience("observation__"),
         ~Q(path=""),
         observation__memory__in=memories,
-        kind__in=["code", "test"],
+        kind__in=CITING,
     ).in_bulk()
     columns = ("pk", "revision__number", "revision__decision__created_at", "text", "revision__evidence_ids")
     for pk, number, approved_at, text, shown in memories.order_by("pk").values_list(*columns).iterator():
         yield Subject(pk, pk, number, approved_at, text, [evidence[id] for id in shown if id in evidence])
+
+
+def last_checks(actor: Actor, memory: Memory) -> list[tuple[Citation, CitationCheck | None]]:
+    if not memory.revision:
+        return []
+    shown = Evidence.objects.visible_to(actor, memory).filter(
+        pk__in=memory.revision.evidence_ids, kind__in=CITING
+    )
+    approval = memory.revision.number, memory.revision.decision.created_at
+    subject = Subject(memory.pk, memory.pk, *approval, memory.text, list(shown))
+    checks = {check.key: check for check in actor.project.citation_checks.filter(subject=memory.pk)}
+    return [(citation, checks.get(citation.id)) for citation in subject.citations()]
 
 
 def standing(actor: Actor, subjects: Iterator[Subject]) -> dict[str, Citation]:

@@ -1,5 +1,7 @@
 """What agents say about the memories that they were served."""
 
+from typing import Any
+
 from django.utils import timezone
 
 from memgate import limits
@@ -27,7 +29,7 @@ def report(actor: Actor, memory_id: str, rating: str, note: str = "", session: s
             raise Conflict(f"This memory is not being served: its status is {memory.current_status}.")
         # A memory of a wider scope is reviewed in the project that maintains it.
         there = actor if home == actor.project else Actor.system(home)
-        own = {
+        own: dict[str, Any] = {
             "revision": memory.revision.number,
             "token": actor.token,
             "session": session_key(actor, session),

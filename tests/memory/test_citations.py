@@ -1,5 +1,6 @@
 import json
 import subprocess
+import sys
 
 import pytest
 from click.testing import CliRunner
@@ -102,7 +103,7 @@ def test_on_a_branch_it_is_withheld_from_that_checkout_only(repository, agent, o
     assert agent.recall("refund amounts") == [CENTS]
 
 
-def test_on_the_default_branch_it_goes_back_to_review_once(repository, agent, other_agent, reviewer):
+def test_on_the_default_branch_it_goes_back_to_review_once(repository, agent, other_agent, reviewer, web):
     memory = cite(reviewer, quote=FUNCTION)
     (repository.root / "pay/money.py").write_text(REST)
     assert repository.states(agent) == ["stale"]
@@ -113,6 +114,7 @@ def test_on_the_default_branch_it_goes_back_to_review_once(repository, agent, ot
     assert other_agent.recall("refund amounts") == [CENTS]
     assert repository.states(reviewer) == ["stale"]
     assert body(other_agent.get(f"/memories/{memory}"))["status"] == "stale"
+    assert "on the default branch" in web.get(f"/p/shop/memories/{memory}").text
 
     [review] = reviewer.proposals(status="pending")
     reviewer.approve(review)
@@ -141,7 +143,26 @@ def test_a_skill_whose_script_is_gone_goes_back_to_review(repository, agent, rev
 
     [citation] = json.loads(result.output)["citations"]
     assert (result.exit_code, citation["name"], citation["state"]) == (1, "cut-release", "stale")
-    assert [each["kind"] for each in reviewer.proposals(status="pending")] == ["skill"]
+    [review] = reviewer.proposals(status="pending")
+    reviewer.approve(review)
+    assert repository.states(agent) == []
+
+
+def test_a_folder_without_git_is_checked_and_opens_no_review(tmp_path, agent, reviewer):
+    cite(reviewer, quote=FUNCTION)
+    file = tmp_path / "pay" / "money.py"
+    file.parent.mkdir()
+
+    for text, state in (("\ufeff" + FUNCTION.replace("\n", "\r\n"), "valid"), (REST, "stale")):
+        file.write_text(text, encoding="utf-8")
+        assert [each.state for each in check_and_report(InProcess(agent), tmp_path)] == [state]
+    assert reviewer.proposals(status="pending") == []
+
+
+def test_the_command_starts_without_django():
+    probe = "import sys, memgate.cli.citations, memgate.cli.memory; sys.exit('django' in sys.modules)"
+
+    assert subprocess.run([sys.executable, "-c", probe]).returncode == 0
 
 
 def test_mentions_leave_out_addresses_globs_and_paths_outside():
