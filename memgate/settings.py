@@ -39,6 +39,7 @@ MEMGATE_APPS = [
     "memgate.core",
     "memgate.trajectories",
     "memgate.memory",
+    "memgate.taskmemory",
     "memgate.intake",
     "memgate.rules",
     "memgate.agents",

@@ -1,0 +1,1 @@
+"""Compact Mermaid maps of tasks and of runs. No Django here."""
