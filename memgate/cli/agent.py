@@ -44,6 +44,8 @@ def _connection(client: str, event: dict[str, Any]) -> Connection | None:
     """That of the repository where the session began, even if the agent has since left it."""
     variable = {"claude-code": "CLAUDE_PROJECT_DIR", "gemini": "GEMINI_PROJECT_DIR"}.get(client, "")
     connection = find_connection(Path(os.environ.get(variable) or "."))
+    if not connection and isinstance(event.get("cwd"), str):
+        connection = find_connection(Path(event["cwd"]))
     # Cursor also runs Claude Code's hooks.
     if connection and client != "cursor" and "cursor_version" in event and "cursor" in connection.clients:
         return None

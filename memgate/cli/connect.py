@@ -136,7 +136,7 @@ def _install(connection: Connection, client: str) -> list[str]:
         for listing in LISTINGS:
             Upstream(connection).ask(listing, {})
     agent = AGENT_CLIENTS[client]
-    notes = [*synced.withdrawn, *synced.problems]
+    notes = [*synced.news, *synced.problems]
     if not shutil.which("memgate"):
         notes.append(f"`memgate` is not on your PATH, and {agent.title} will look for it there.")
     return [

@@ -32,7 +32,8 @@ class Machine:
         self.home.mkdir()
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         self.env = {"HOME": str(self.home), "PATH": path, "MEMGATE_CACHE": str(self.home / "cache")}
-        subprocess.run(["git", "init", "-q", self.root], check=True, env=self.env)
+        self.root.mkdir()
+        self.git("init", "-q", "-b", "main")
 
     def run(self, *arguments, env=None, check=True, **options):
         done = subprocess.run(
@@ -49,6 +50,10 @@ class Machine:
     def spawn(self, *arguments):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(["memgate", *arguments], cwd=self.root, env=self.env, text=True, **pipes)
+
+    def git(self, *arguments):
+        author = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+        subprocess.run(["git", *author, *arguments], cwd=self.root, check=True, env=self.env)
 
     def files(self):
         found = (path for path in self.root.rglob("*") if path.is_file() and ".git" not in path.parts)

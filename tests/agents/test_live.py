@@ -164,6 +164,28 @@ def test_a_clients_events_drive_a_whole_session(tmp_path, server, project, clien
     )
 
 
+def test_the_start_withholds_a_memory_whose_file_has_gone_from_this_checkout(tmp_path, server, project):
+    reviewer, lesson = server.api(project[0]), "Compute VAT only with billing/tax.py, as it rounds per line."
+    machine = connected(tmp_path, server, project, "codex", "--capture", "none")
+    (machine.root / "billing").mkdir()
+    (machine.root / "billing/tax.py").write_text("RATE = 20\n")
+    machine.git("add", "-A")
+    machine.git("commit", "-qm", "Add tax")
+    approve(reviewer, reviewer.post("/observations", json={"text": lesson}).json()["proposal"]["id"])
+    skill = {"name": "set-rate", "description": "Change the VAT rate.", "body": "1. Edit `billing/tax.py`."}
+    approve(reviewer, reviewer.post("/skills", json=skill).json()["proposal"]["id"])
+    session = machine.session("codex")
+    assert lesson in session.prompt("How is VAT computed in billing?")
+
+    machine.git("switch", "-qc", "no-tax")
+    machine.git("rm", "-q", "billing/tax.py")
+    machine.git("commit", "-qm", "Drop tax")
+    assert "The skill set-rate may be out of date" in session.start()
+    assert lesson not in session.prompt("How is VAT computed in billing?")
+    session.end()
+    assert not machine.stored("spool")
+
+
 def test_a_teammate_joins_by_approval_and_undo_restores_the_repository(tmp_path, server, project):
     machine = Machine(tmp_path)
     (machine.root / ".mcp.json").write_text('{"mcpServers": {"docs": {"command": "docs"}}}')

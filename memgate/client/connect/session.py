@@ -9,6 +9,7 @@ from typing import Any
 
 from memgate import limits
 from memgate.client import Client
+from memgate.client.citations import checkout_id, checkout_root
 from memgate.client.connect.clients import AGENT_CLIENTS, reply
 from memgate.client.connect.spool import Spool
 from memgate.client.connection import Connection
@@ -44,7 +45,7 @@ class Session:
             if not synced.cut_off:
                 spool.send_in_background()
                 try:
-                    synced.withdrawn += self._withdrawn_memories(server)
+                    synced.news += self._withdrawn_memories(server)
                     memories = self._recall(server, self._field("initialPrompt"), core=True)
                 except MemgateError as error:
                     synced.problems.append(error.message)
@@ -53,11 +54,9 @@ class Session:
                 f"The server refused {refused} spooled items, which are in {spool.refused}."
             )
         self._forget_old_sessions()
-        facts = [f"This session's id, for memgate's tools, is {self._id}."] * bool(
-            self._id
-        ) + synced.withdrawn
+        facts = [f"This session's id, for memgate's tools, is {self._id}."] * bool(self._id) + synced.news
         context = "\n".join(filter(None, [marked("\n".join(facts)) if facts else "", memories]))
-        notice = "\n".join(f"memgate: {line}" for line in synced.withdrawn + synced.problems)
+        notice = "\n".join(f"memgate: {line}" for line in synced.news + synced.problems)
         return reply(self._client, "start", context, notice=notice, reload_skills=synced.skills_changed)
 
     def prompt(self) -> str:
@@ -101,6 +100,7 @@ class Session:
             budget=BUDGET,
             session=self._id or None,
             client=self._client,
+            checkout=checkout_id(checkout_root(self._connection.root)),
         )
         self._state["has_core"] |= core
         self._state["served"] = sorted({*self._state["served"], *(each["id"] for each in found["memories"])})

@@ -1,4 +1,4 @@
-"""Bringing a checkout's skills and hook rules up to date, and taking them out again."""
+"""Bringing a checkout's skills, hook rules and citations up to date, and taking them out again."""
 
 import json
 import shutil
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from memgate.checks.portable.files import DEFAULT_FOLDER, RULES_FILE, CannotCheck, read_export
 from memgate.client import Client, rules_folder
+from memgate.client.citations import check_and_report, checkout_root
 from memgate.client.connect.configuration import remove_empty
 from memgate.client.connection import Connection
 from memgate.client.rules_reports import send_report
@@ -20,7 +21,7 @@ from memgate.errors import MemgateError, Unauthenticated
 
 @dataclass
 class Synced:
-    withdrawn: list[str] = field(default_factory=list)
+    news: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     skills_changed: bool = False
     cut_off: bool = False
@@ -29,7 +30,7 @@ class Synced:
 def sync(client: Client, root: Path) -> Synced:
     """One part's trouble does not stop the next, unless the server is out of reach."""
     synced = Synced()
-    parts: list[Callable[[Client, Path, Synced], None]] = [_sync_skills, _sync_rules]
+    parts: list[Callable[[Client, Path, Synced], None]] = [_sync_skills, _sync_rules, _check_citations]
     for part in parts:
         try:
             part(client, root, synced)
@@ -69,9 +70,9 @@ def _sync_skills(client: Client, root: Path, synced: Synced) -> None:
             synced.problems.append(f"The skill {report.name}: {report.message}")
         elif report.name in before and report.state in (State.REVOKED, State.REMOVED):
             synced.skills_changed = True
-            synced.withdrawn.append(f"The skill {report.name} is {report.state}. {report.message}".strip())
+            synced.news.append(f"The skill {report.name} is {report.state}. {report.message}".strip())
         elif report.state is State.INSTALLED and report.message:
-            synced.withdrawn.append(f"The skill {report.name} was replaced. {report.message}")
+            synced.news.append(f"The skill {report.name} was replaced. {report.message}")
 
 
 def _sync_rules(client: Client, root: Path, synced: Synced) -> None:
@@ -84,5 +85,14 @@ def _sync_rules(client: Client, root: Path, synced: Synced) -> None:
     rules_folder.write(files, folder)
     rules = json.loads(files[RULES_FILE])["rules"]
     gone = before - {rule["name"] for rule in rules}
-    synced.withdrawn += [f"The rule {name} is revoked." for name in sorted(gone)]
+    synced.news += [f"The rule {name} is revoked." for name in sorted(gone)]
     send_report(client, folder, rules)
+
+
+def _check_citations(client: Client, root: Path, synced: Synced) -> None:
+    """The server withholds a stale memory. A skill is on disk already, so the agent is told."""
+    synced.news += [
+        f"The skill {each.name} may be out of date: it cites {each.path}. {each.detail}".strip()
+        for each in check_and_report(client, checkout_root(root))
+        if each.state == "stale" and each.name != each.subject  # a memory's name is its id
+    ]

@@ -1,9 +1,11 @@
 """Single requests to the server's MCP endpoint, which keeps no session."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 from memgate.client import Client
+from memgate.client.citations import checkout_id, checkout_root
 from memgate.client.connection import Connection
 from memgate.client.credentials import credentials_for
 from memgate.errors import Invalid, MemgateError
@@ -32,8 +34,9 @@ class Upstream:
         return listing
 
     def _post(self, method: str, params: dict[str, Any]) -> Any:
-        if self._client and method == "tools/call" and params["name"] == "recall":
-            params["arguments"].setdefault("client", self._client)
+        if method == "tools/call" and params["name"] == "recall":
+            root = checkout_root(self.connection.root if self.connection else Path.cwd())
+            params["arguments"] |= {"client": self._client, "checkout": checkout_id(root)}
         message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
         with Client(credentials_for(self.connection) if self.connection else None, timeout=30) as server:
             answer = server.request("POST", f"{server.url}/mcp", json=message, headers=HEADERS).json()
