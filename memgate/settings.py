@@ -46,6 +46,8 @@ MEMGATE_APPS = [
     "skills",
     "skills.nominations",
     "review",
+    "review.briefs",
+    "review.markdown_copy",
 ]
 MEMGATE_APPS = [app for app in MEMGATE_APPS if find_spec(app)]
 INSTALLED_APPS = [

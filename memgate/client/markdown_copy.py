@@ -1,0 +1,89 @@
+"""The files of a Markdown copy, and which of them someone has changed. The server uses this too."""
+
+import hashlib
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Mapping
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from memgate import limits
+from memgate.errors import Invalid, TooLarge
+from memgate.text.filenames import COPY_MANIFEST as MANIFEST
+
+Files = Mapping[str, bytes]
+
+_DOCUMENT = re.compile(r"((?:memories|rules|skills)/[^/]+)\.md|(skills/[^/]+)/.+")
+_LITTER = re.compile(r"(^|/)(\.|__pycache__/|Thumbs\.db$)|(~|\.orig|\.bak)$")
+
+
+class Manifest(BaseModel):
+    format: Literal[1] = 1
+    project: str
+    files: dict[str, str]  # path: digest as exported
+
+
+def manifest_of(files: Files) -> Manifest:
+    if MANIFEST not in files:
+        raise Invalid(f"This is not a Markdown copy: it has no {MANIFEST}. `memgate export` makes one.")
+    try:
+        return Manifest.model_validate_json(_plain(files[MANIFEST]))
+    except ValidationError as error:
+        if error.errors()[0]["loc"] == ("format",):
+            raise Invalid("This Markdown copy was written by a newer memgate. Upgrade this one.") from None
+        raise Invalid(f"{MANIFEST} is damaged. Restore it from git, or export to a new folder.") from None
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(_plain(data)).hexdigest()[:16]
+
+
+def _plain(data: bytes) -> bytes:
+    """Git and editors change line ends and add byte order marks, and neither is an edit."""
+    return data.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+
+
+def document_of(path: str) -> str | None:
+    """The Markdown file that this file is or, as a skill's resource, belongs to."""
+    found = _DOCUMENT.fullmatch(path)
+    return f"{found[1] or found[2]}.md" if found else None
+
+
+def is_content(path: str, manifest: Manifest) -> bool:
+    return bool(document_of(path)) and (path in manifest.files or not _LITTER.search(path))
+
+
+def changed_files(files: Files, manifest: Manifest) -> set[str]:
+    """Edited, added or deleted since the export."""
+    return {
+        path
+        for path in {*files, *manifest.files}
+        if is_content(path, manifest) and (path not in files or digest(files[path]) != manifest.files.get(path))
+    }
+
+
+def pack(files: Files) -> bytes:
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as zipped:
+        for path in sorted(files):
+            entry = zipfile.ZipInfo(path)
+            entry.external_attr = 0o644 << 16
+            zipped.writestr(entry, files[path], zipfile.ZIP_DEFLATED)
+    return archive.getvalue()
+
+
+def unpack(archive: bytes) -> dict[str, bytes]:
+    """The copy in a zip, whether or not it was zipped with its folder."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(archive)) as zipped:
+            entries = {e.filename.replace("\\", "/"): e for e in zipped.infolist() if not e.is_dir()}
+            if sum(entry.file_size for entry in entries.values()) > limits.UPLOAD_BYTES:
+                raise TooLarge(f"A Markdown copy may be at most {limits.UPLOAD_BYTES // limits.MIB} MiB.")
+            manifests = [name for name in entries if name.rpartition("/")[2] == MANIFEST]
+            top = min(manifests, key=len, default="").removesuffix(MANIFEST)
+            return {name.removeprefix(top): zipped.read(e) for name, e in entries.items() if name.startswith(top)}
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError) as error:
+        raise Invalid(f"This cannot be read as a zip of a Markdown copy: {error}.") from None
