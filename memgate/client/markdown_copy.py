@@ -61,7 +61,8 @@ def changed_files(files: Files, manifest: Manifest) -> set[str]:
     return {
         path
         for path in {*files, *manifest.files}
-        if is_content(path, manifest) and (path not in files or digest(files[path]) != manifest.files.get(path))
+        if is_content(path, manifest)
+        and (path not in files or digest(files[path]) != manifest.files.get(path))
     }
 
 
@@ -84,6 +85,8 @@ def unpack(archive: bytes) -> dict[str, bytes]:
                 raise TooLarge(f"A Markdown copy may be at most {limits.UPLOAD_BYTES // limits.MIB} MiB.")
             manifests = [name for name in entries if name.rpartition("/")[2] == MANIFEST]
             top = min(manifests, key=len, default="").removesuffix(MANIFEST)
-            return {name.removeprefix(top): zipped.read(e) for name, e in entries.items() if name.startswith(top)}
+            return {
+                name.removeprefix(top): zipped.read(e) for name, e in entries.items() if name.startswith(top)
+            }
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError) as error:
         raise Invalid(f"This cannot be read as a zip of a Markdown copy: {error}.") from None

@@ -50,7 +50,7 @@ def recall(
 ) -> Recall:
     """Chooses memories and records that they were served. `filters` are the fields of `Filters`."""
     found = choose(actor, task, Filters(**filters), limit=limit, budget=budget)
-    _record_servings(actor, [item.memory for item in found.memories], session)
+    record_servings(actor, [item.memory for item in found.memories], session)
     if task.strip():
         _count(actor, found=any(item.fit for item in found.memories))
     return found
@@ -88,7 +88,7 @@ def _ordered(fits: list[Fit], threshold: float, now: datetime) -> list[Recalled]
     return [Recalled(fit.memory, round(min(fit.standing(now), 1), 4), fit) for fit in relevant]
 
 
-def _record_servings(actor: Actor, memories: list[Memory], session: str | None) -> None:
+def record_servings(actor: Actor, memories: list[Memory], session: str | None) -> None:
     key, now = session_key(actor, session), timezone.now()
     servings = [
         Serving(memory=memory, revision=memory.revision.number, token=actor.token, session=key)

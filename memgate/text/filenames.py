@@ -3,6 +3,12 @@
 import re
 from dataclasses import dataclass
 
+# What `memgate export` writes is approved already, and is never read as new lessons.
+COPY_MANIFEST = ".memgate-copy.json"
+COPY_BLOCK = re.compile(
+    r"(?:^|(?<=\ufeff))<!-- memgate:begin\b(?:(?!^<!-- memgate:begin).)*?^<!-- memgate:end -->", re.S | re.M
+)
+
 
 @dataclass(frozen=True, slots=True)
 class Convention:

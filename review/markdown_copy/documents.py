@@ -1,5 +1,6 @@
 """One memory, skill or rule as a Markdown file with front matter, and back."""
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -44,7 +45,7 @@ _SHAPES = {str: "text", list: "a list", dict: "a mapping"}
 class _Loader(yaml.SafeLoader):
     """Reads `no`, `2030-01-31` and `1.10` as the text that they are."""
 
-    yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
+    yaml_implicit_resolvers: dict[Any, Any] = {}
 
 
 def write(identity: Fields, content: Mapping[str, Any], form: Fields) -> bytes:
@@ -57,7 +58,7 @@ def write(identity: Fields, content: Mapping[str, Any], form: Fields) -> bytes:
 
 def read(data: bytes, form: Fields, *, identity: str) -> tuple[str | None, int | None, Fields]:
     """The `identity` field, the revision that was exported, and every field of the form."""
-    text = re.sub(r"\r\n?", "\n", decode(data))
+    text = decode(data)
     if re.search(r"(?m)^<{7} ", text):
         raise Invalid("It holds a merge conflict. Settle that first.")
     found = _FRONT_MATTER.fullmatch(text)
@@ -88,7 +89,9 @@ def _front_matter(text: str) -> Fields:
         if any(isinstance(token, yaml.AliasToken | yaml.TagToken) for token in yaml.scan(text)):
             raise Invalid("In front matter, put quotes around a value that starts with * or !.")
         fields = yaml.load(text, _Loader) or {}
-    except (yaml.YAMLError, RecursionError) as error:
+        if isinstance(fields, dict) and "check" in fields:  # the one field with numbers and booleans in it
+            fields["check"] = json.loads(json.dumps(yaml.safe_load(text)["check"], default=str))
+    except (yaml.YAMLError, RecursionError, ValueError, TypeError) as error:
         raise Invalid(f"Its front matter is not YAML: {' '.join(str(error).split())}") from None
     if not isinstance(fields, dict):
         raise Invalid("Its front matter must be `field: value` lines.")

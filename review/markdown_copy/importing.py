@@ -169,7 +169,9 @@ class _Document:
             raise Invalid("This file is missing, and a skill's folder needs it.")
         if not self.path.startswith("memories/"):
             return Edit(self.path, "deleted", "Deleting the file withdraws nothing. Revoke it on its page.")
-        memory = Memory.objects.visible_to(self.actor).filter(project=self.actor.project, pk=self.name).first()
+        memory = (
+            Memory.objects.visible_to(self.actor).filter(project=self.actor.project, pk=self.name).first()
+        )
         if not memory or memory.current_status not in (Memory.Status.ACTIVE, Memory.Status.ENFORCED):
             return self._unchanged()
         if copy.digest(memory_file(memory)) != self.manifest.files[self.path]:

@@ -10,6 +10,7 @@ from memgate.intake.memoryfiles import blocks, frontmatter
 from memgate.intake.memoryfiles.kinds import kind_of
 from memgate.intake.memoryfiles.outline import Entry, entries
 from memgate.intake.memoryfiles.types import FileLesson, MemoryFile
+from memgate.text.filenames import COPY_BLOCK
 from memgate.text import filenames
 
 _HERMES_SEPARATOR = re.compile(r"(?m)^[ \t]*§[ \t]*$")
@@ -27,7 +28,7 @@ def is_list(text: str) -> bool:
 
 
 def read_document(text: str, name: str) -> MemoryFile:
-    fields, body = frontmatter.split(text)
+    fields, body = frontmatter.split(COPY_BLOCK.sub(lambda block: "\n" * block[0].count("\n"), text))
     known = filenames.convention(name) or filenames.Convention("markdown", "")
     format_, loaded_by = known.format, known.loaded_by
     skipped: Counter[str] = Counter()

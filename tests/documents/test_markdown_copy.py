@@ -1,0 +1,187 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from memgate.cli.main import cli
+from memgate.client import markdown_copy
+from memgate.errors import MemgateError
+from memgate.intake import memoryfiles
+from tests.support.callers import body
+
+ENGLISH = "Amounts in the ledger are whole cents, never floats."
+CHINESE = "数据库迁移必须先在预发环境执行，再合并。"
+SKILL = {
+    "name": "release",
+    "description": "发布新版本。Use when: tagging a release.",
+    "body": "1. Run `make dist`.\n\n---\n\n2. Tag it.\n",
+    "files": [{"path": "scripts/tag.sh", "content": "git tag v1\n"}],
+    "triggers": {"use_when": "no"},
+}
+RULE = {
+    "name": "no-npm",
+    "message": "Use pnpm.",
+    "stage": "remind",
+    "check": {"kind": "command", "argv": ["npm", "install"], "direct": True},
+    "violations": [{"text": "npm install"}],
+    "allowed": [{"text": "pnpm install"}],
+}
+
+
+@pytest.fixture
+def folder(live_server, transactional_db, agent, tmp_path, monkeypatch):
+    (tmp_path / ".git").mkdir()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("MEMGATE_URL", live_server.url)
+    monkeypatch.setenv("MEMGATE_TOKEN", agent.token)
+    return tmp_path / "knowledge"
+
+
+def run(*arguments):
+    return CliRunner().invoke(cli, [str(argument) for argument in arguments], catch_exceptions=False).stdout
+
+
+def export(folder, *options):
+    return json.loads(run("export", folder, "--json", *options))
+
+
+def imported(folder):
+    return json.loads(run("import", folder, "--json"))["copies"][0]["edits"]
+
+
+def contents(folder):
+    return {f.relative_to(folder).as_posix(): f.read_bytes() for f in folder.rglob("*") if f.is_file()}
+
+
+def edit(file, old, new):
+    assert old in file.read_text()
+    file.write_text(file.read_text().replace(old, new))
+
+
+def download(caller):
+    return markdown_copy.unpack(caller.get("/markdown-copy").content)
+
+
+def upload(files):
+    return SimpleUploadedFile("copy.zip", markdown_copy.pack(files))
+
+
+def test_export_edit_import_approve_export(folder, reviewer):
+    chinese, english = reviewer.remember(CHINESE, tags=["2024", "no"]), reviewer.remember(ENGLISH)
+    reviewer.approve(body(reviewer.post("/skills", SKILL), 201)["proposal"])
+    reviewer.approve(body(reviewer.post("/rules", RULE), 201)["proposal"])
+    export(folder)
+    assert imported(folder) == []
+    assert export(folder)["written"] == []
+    assert CHINESE in run("brief", "2024")
+
+    edit(folder / f"memories/{chinese}.md", "预发环境", "测试环境")
+    edit(folder / "skills/release.md", "Tag it", "打标签")
+    edit(folder / "skills/release/scripts/tag.sh", "v1", "v2")
+    edit(folder / "rules/no-npm.md", "Use pnpm.", "请使用 pnpm。")
+    (folder / "memories/new.md").write_text("Never edit `vendor/`, because the sync job overwrites it.")
+    assert len(export(folder)["kept"]) == 5
+    edited, edits = contents(folder), imported(folder)
+    assert [each["outcome"] for each in edits] == ["proposed"] * 4
+    assert [each["outcome"] for each in imported(folder)] == ["known"] * 4
+    for each in edits:
+        reviewer.approve(each["proposal"])
+
+    result = export(folder)
+    assert (result["removed"], result["set_aside"]) == (["memories/new.md"], [])
+    for path in (
+        f"memories/{chinese}.md",
+        "skills/release.md",
+        "skills/release/scripts/tag.sh",
+        "rules/no-npm.md",
+    ):
+        assert contents(folder)[path] == edited[path].replace(b"revision: 1", b"revision: 2")
+    assert f"memories/{english}.md" not in result["written"]
+    assert "sync job" in (folder / "index.md").read_text()
+    assert imported(folder) == []
+
+
+def test_an_edit_of_a_changed_memory_is_a_conflict_and_is_not_lost(folder, reviewer, tmp_path):
+    file = f"memories/{reviewer.remember(ENGLISH)}.md"
+    for place, unit in ((folder, "pence"), (tmp_path / "theirs", "fen")):
+        export(place)
+        edit(place / file, "cents", unit)
+    reviewer.approve(imported(tmp_path / "theirs")[0]["proposal"])
+
+    with pytest.raises(MemgateError, match="conflict.*now at revision 2"):
+        run("import", folder)
+    assert reviewer.proposals(status="pending") == []
+    [saved] = export(folder)["set_aside"]
+    assert "pence" in (folder / saved).read_text()
+    assert "fen" in (folder / file).read_text()
+
+
+def test_revoked_and_private_memories_stay_out_of_the_folder_and_the_block(folder, reviewer, monkeypatch):
+    monkeypatch.setenv("MEMGATE_TOKEN", reviewer.token)
+    revoked = reviewer.remember(ENGLISH)
+    reviewer.remember(CHINESE)
+    reviewer.remember("Quarterly figures stay on the finance share.", visibility="private")
+    reviewer.remember("Generated clients " + "are rebuilt by the nightly job and " * 30 + "never edited.")
+    own = b"# Rules\r\n\r\n- Always run `make lint` before you commit.\r\n"
+    agents = folder.parent / "AGENTS.md"
+    agents.write_bytes(own)
+    export(folder, "--budget", 150)
+    assert ENGLISH in agents.read_text()
+    assert ["make lint" in lesson.text for lesson in memoryfiles.read(agents, "AGENTS.md").lessons] == [True]
+
+    body(reviewer.post(f"/memories/{revoked}/revoke", {"reason": "Wrong."}))
+    export(folder)
+    everything = b"".join(contents(folder.parent).values())
+    assert b"whole cents" not in everything
+    assert b"Quarterly" not in everything
+    assert agents.read_bytes().startswith(own)
+    assert CHINESE in agents.read_text()
+    assert "nightly" not in agents.read_text()
+
+    export(folder, "--private")
+    assert "Quarterly" in (folder / "index.md").read_text()
+    assert (folder / ".gitignore").read_text().endswith("*\n")
+
+
+def test_export_refuses_a_folder_with_other_files(folder):
+    folder.mkdir()
+    (folder / "index.md").write_text("Mine.")
+    with pytest.raises(MemgateError, match="holds other files"):
+        export(folder)
+    assert contents(folder) == {"index.md": b"Mine."}
+
+
+def test_each_document_has_its_own_outcome(agent, reviewer):
+    path = f"memories/{reviewer.remember(CHINESE)}.md"
+    files = download(agent)
+    text = files.pop(path).decode()
+
+    def outcome(data):
+        changed = files if data is None else files | {path: data}
+        [found] = body(agent.upload("/markdown-copy/imports", upload(changed)))["edits"]
+        return found["outcome"]
+
+    assert outcome(text.replace("\n", "\r\n").encode("utf-16")) == "unchanged"
+    assert outcome(text.replace("kind: lesson", "kind:   'lesson'").encode() + b"\n\n") == "unchanged"
+    for mistake in ("kind: [", "knd: fact", "kind: rumour", "paths: *.py", "tags: one", "visibility: shared"):
+        assert outcome(text.replace("kind: lesson", mistake).encode()) == "invalid", mistake
+    assert outcome(text.replace("revision: 1\n", "").encode()) == "invalid"
+    assert reviewer.proposals(status="pending") == []
+    assert outcome(None) == "proposed"
+    assert agent.recall(CHINESE) == [CHINESE]
+
+
+def test_a_copy_goes_back_only_to_its_project(reviewer, outsider):
+    assert outsider.upload("/markdown-copy/imports", upload(download(reviewer))).status_code == 409
+    assert reviewer.upload("/markdown-copy/imports", SimpleUploadedFile("a.zip", b"no")).status_code == 422
+
+
+def test_the_page_takes_a_zipped_folder(reviewer, web):
+    reviewer.remember(ENGLISH)
+    files = markdown_copy.unpack(web.get("/p/shop/briefs/markdown-copy.zip").content)
+    edited = {f"knowledge/{path}": data.replace(b"cents", b"pence") for path, data in files.items()}
+    page = web.post("/p/shop/briefs/markdown-copy", {"file": upload(edited)})
+    [proposal] = reviewer.proposals(status="pending")
+    assert f"/proposals/{proposal['id']}" in page.content.decode()
