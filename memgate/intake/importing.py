@@ -54,7 +54,8 @@ class Importer:
     def _folder(self, folder: Path) -> None:
         found = walk.find([folder], root=folder)
         self._report.skipped += found.skipped
-        failures = found.failures
+        elsewhere = "This is a Markdown copy. Upload it on the Markdown copy page, under Briefs."
+        failures = found.failures | dict.fromkeys(found.copies, elsewhere)
         self._files = len(found.items)
         for self._files_done, item in enumerate(found.items):
             try:

@@ -13,7 +13,7 @@ from memgate import limits
 from memgate.errors import Invalid, MemgateError, TooLarge
 from memgate.intake import archives, memoryfiles
 from memgate.intake.memoryfiles import MemoryFile, looks_like_memory_file
-from memgate.text.filenames import convention
+from memgate.text.filenames import COPY_MANIFEST, convention
 from memgate.trajectories.formats import Transcript, UnknownFormat
 
 TRANSCRIPT, MEMORY_FILE, SKILL, ARCHIVE = "transcript", "memory file", "skill", "archive"
@@ -47,6 +47,7 @@ class Item:
 @dataclass
 class Found:
     items: list[Item] = field(default_factory=list)
+    copies: list[Path] = field(default_factory=list)  # folders that `memgate export` wrote
     failures: dict[Path, str] = field(default_factory=dict)
     skipped: Counter[str] = field(default_factory=Counter)
 
@@ -59,7 +60,9 @@ def find(paths: Iterable[Path], *, root: Path | None = None) -> Found:
         top = root or next(
             (above for above in [folder, *folder.parents] if (above / ".git").exists()), folder
         )
-        if path.is_dir():
+        if copy := next((above for above in path.parents if (above / COPY_MANIFEST).exists()), None):
+            found.failures[path] = f"This is part of a Markdown copy. Import its whole folder, {copy}."
+        elif path.is_dir():
             _walk(path, top, found)
         else:
             _consider(path, top, found, named=True)
@@ -80,6 +83,7 @@ def open_archives(found: Found, scratch: Path) -> dict[Path, Path]:
             continue
         inside = find([folder], root=folder)
         found.items += inside.items
+        found.copies += inside.copies
         found.failures |= inside.failures
         found.skipped += inside.skipped
         sources[folder] = archive.path
@@ -92,6 +96,10 @@ def _walk(start: Path, top: Path, found: Found) -> None:
 
     for folder, folders, files in os.walk(start, onerror=refused):
         here = Path(folder)
+        if COPY_MANIFEST in files:
+            found.copies.append(here)
+            folders.clear()
+            continue
         if any(name.lower() == "skill.md" for name in files):
             if _INSTALLED_MARK in files:
                 found.skipped["skill that memgate installed"] += 1

@@ -7,9 +7,9 @@ from typing import Any
 
 import yaml
 
-from memgate.core.rest import check_storable
 from memgate.errors import Invalid
 from memgate.text.decode import decode
+from skills.format.draft import UNSTORABLE
 
 Fields = dict[str, Any]
 
@@ -86,8 +86,11 @@ def differences(edited: Fields, base: Mapping[str, Any], form: Fields) -> Fields
 
 def _front_matter(text: str) -> Fields:
     try:
-        if any(isinstance(token, yaml.AliasToken | yaml.TagToken) for token in yaml.scan(text)):
-            raise Invalid("In front matter, put quotes around a value that starts with * or !.")
+        for token in yaml.scan(text):
+            if isinstance(token, yaml.AliasToken | yaml.TagToken):
+                raise Invalid("In front matter, put quotes around a value that starts with * or !.")
+            if isinstance(token, yaml.ScalarToken) and UNSTORABLE.search(token.value):
+                raise Invalid("Its front matter holds a NUL or a broken Unicode character.")
         fields = yaml.load(text, _Loader) or {}
         if isinstance(fields, dict) and "check" in fields:  # the one field with numbers and booleans in it
             fields["check"] = json.loads(json.dumps(yaml.safe_load(text)["check"], default=str))
@@ -95,7 +98,6 @@ def _front_matter(text: str) -> Fields:
         raise Invalid(f"Its front matter is not YAML: {' '.join(str(error).split())}") from None
     if not isinstance(fields, dict):
         raise Invalid("Its front matter must be `field: value` lines.")
-    check_storable(fields)
     return fields
 
 

@@ -99,7 +99,7 @@ def _memories(actor: Actor, *, private: bool) -> MemoryQuerySet:
 def _index(actor: Actor, sections: dict[str, list[str]]) -> bytes:
     parts = [
         f"# {_literal(actor.project.name)}",
-        "Approved in memgate. Edit or add a file and run `memgate import` on this folder to propose the change.\n"
+        "Approved in memgate. To propose a change, edit a file and run `memgate import` on this folder.\n"
         "`memgate export` writes this index anew.",
         *("\n".join([f"## {_literal(heading)}", "", *links]) for heading, links in sections.items()),
     ]

@@ -70,7 +70,7 @@ def upload(files):
 
 def test_export_edit_import_approve_export(folder, reviewer):
     chinese, english = reviewer.remember(CHINESE, tags=["2024", "no"]), reviewer.remember(ENGLISH)
-    reviewer.approve(body(reviewer.post("/skills", SKILL), 201)["proposal"])
+    reviewer.approve(body(reviewer.post("/skills", SKILL), 201)["proposal"], override="I read the script.")
     reviewer.approve(body(reviewer.post("/rules", RULE), 201)["proposal"])
     export(folder)
     assert imported(folder) == []
@@ -87,7 +87,7 @@ def test_export_edit_import_approve_export(folder, reviewer):
     assert [each["outcome"] for each in edits] == ["proposed"] * 4
     assert [each["outcome"] for each in imported(folder)] == ["known"] * 4
     for each in edits:
-        reviewer.approve(each["proposal"])
+        reviewer.approve(each["proposal"], override="I read the script.")
 
     result = export(folder)
     assert (result["removed"], result["set_aside"]) == (["memories/new.md"], [])
@@ -110,7 +110,7 @@ def test_an_edit_of_a_changed_memory_is_a_conflict_and_is_not_lost(folder, revie
         edit(place / file, "cents", unit)
     reviewer.approve(imported(tmp_path / "theirs")[0]["proposal"])
 
-    with pytest.raises(MemgateError, match="conflict.*now at revision 2"):
+    with pytest.raises(MemgateError, match=r"conflict.*now at revision 2"):
         run("import", folder)
     assert reviewer.proposals(status="pending") == []
     [saved] = export(folder)["set_aside"]

@@ -30,9 +30,10 @@ def import_(
 
     From a folder with several repositories' transcripts, such as ~/.claude/projects or ~/.codex/sessions,
     it takes those of the current repository. Secrets are redacted before anything is sent.
+    In a folder from `memgate export`, each change becomes a proposal.
     The exit status is 1 if a file failed; the other files are still imported.
     """
-    from memgate.cli.importing import output, sending
+    from memgate.cli.importing import copies, output, sending
     from memgate.cli.importing.repository import Repository, choose
     from memgate.intake import walk
 
@@ -49,7 +50,8 @@ def import_(
     with output.progress(len(items)) as on_progress:
         result = (sending.rehearse if dry_run else sending.send)(items, on_progress)
     result["files"] += [{"path": str(path), "error": message} for path, message in found.failures.items()]
-    for entry in result["files"]:
+    result["copies"] = [copies.send(folder, dry_run=dry_run) for folder in found.copies]
+    for entry in [*result["files"], *result["copies"]]:
         for folder, archive in unzipped.items():
             entry["path"] = entry["path"].replace(str(folder), str(archive), 1)
     result |= {"dry_run": dry_run, "skipped": dict(found.skipped), "left": left}

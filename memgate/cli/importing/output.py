@@ -19,6 +19,7 @@ from memgate.text.screen import reveal
 from memgate.trajectories.formats import FORMATS
 
 LOG_SECONDS = 5
+REFUSED = ("conflict", "invalid")
 
 
 def status(message: str) -> AbstractContextManager[object]:
@@ -63,6 +64,9 @@ def show(result: Mapping[str, Any]) -> None:
     sent = [entry for entry in result["files"] if "error" not in entry]
     done = [entry["result"] for entry in sent if "result" in entry]
     lines = [f"{_short(entry['path'])}: {_describe(entry)}" for entry in sent]
+    for copy in result["copies"]:
+        lines.append(f"{_short(copy['path'])}: Markdown copy, {_count(len(copy['edits']), 'change')}")
+        lines += [f"  {e['path']}: {e['message']}" for e in copy["edits"] if e["outcome"] not in REFUSED]
     skipped = sum((Counter(one.get("skipped")) for one in done), Counter(result["skipped"]))
     redactions = _count(sum(entry["redactions"] for entry in sent), "redaction")
     if result["dry_run"]:
@@ -88,11 +92,19 @@ def show(result: Mapping[str, Any]) -> None:
 def check(result: Mapping[str, Any]) -> None:
     """Ends the command with an error if a file failed, or if there was none to import."""
     failed = [entry for entry in result["files"] if "error" in entry]
+    failed += [
+        {"path": str(Path(copy["path"], edit["path"])), "error": f"{edit['outcome']}. {edit['message']}"}
+        for copy in result["copies"]
+        for edit in copy["edits"]
+        if edit["outcome"] in REFUSED
+    ]
     causes = [printable(f"{_short(entry['path'])}: {entry['error']}") for entry in failed]
     if len(causes) > 1:
         causes.insert(0, f"{len(failed)} files were not imported.")
     if causes:
         raise Invalid("\n  ".join(causes))
+    if result["copies"]:
+        return
     if not result["files"] and result["left"]:
         raise Invalid("None of these transcripts is from this repository. Use --alias or --all.")
     if not result["files"]:

@@ -10,8 +10,8 @@ from memgate.intake.memoryfiles import blocks, frontmatter
 from memgate.intake.memoryfiles.kinds import kind_of
 from memgate.intake.memoryfiles.outline import Entry, entries
 from memgate.intake.memoryfiles.types import FileLesson, MemoryFile
-from memgate.text.filenames import COPY_BLOCK
 from memgate.text import filenames
+from memgate.text.filenames import COPY_BLOCK
 
 _HERMES_SEPARATOR = re.compile(r"(?m)^[ \t]*§[ \t]*$")
 _CODEX_GROUP = re.compile(r"(?m)^# Task Group\b")
