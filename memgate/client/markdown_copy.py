@@ -12,8 +12,9 @@ from pydantic import BaseModel, ValidationError
 
 from memgate import limits
 from memgate.errors import Invalid, TooLarge
-from memgate.text.filenames import COPY_MANIFEST as MANIFEST
+from memgate.text.filenames import COPY_MANIFEST
 
+MANIFEST = COPY_MANIFEST
 Files = Mapping[str, bytes]
 
 _DOCUMENT = re.compile(r"((?:memories|rules|skills)/[^/]+)\.md|(skills/[^/]+)/.+")

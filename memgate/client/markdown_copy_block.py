@@ -24,7 +24,7 @@ def update(client: Client, file: Path, *, budget: int | None, create: bool) -> b
     remembered = blocks and re.match(r"[^\n]*budget=(\d+)", blocks[0][0])
     budget = budget or (int(remembered[1]) if remembered else DEFAULT_BUDGET)
     newline = "\r\n" if "\r\n" in text else "\n"
-    block = client.get("/markdown-copy/block", budget=budget)["text"].replace("\n", newline)
+    block: str = client.get("/markdown-copy/block", budget=budget)["text"].replace("\n", newline)
     if blocks:
         updated = text[: blocks[0].start()] + block + text[blocks[0].end() :]
     else:

@@ -54,17 +54,9 @@ def export(client: Client, folder: Path, *, private: bool = False) -> Export:
     new = copy.unpack(client.request("GET", "/markdown-copy", params={"private": private}).content)
     project = copy.manifest_of(new).project
     check_paths(new)
-    if (folder / MANIFEST).exists():
-        old = read(folder)
-        before = copy.manifest_of(old)
-        if before.project != project:
-            raise Conflict(f"{folder} is a copy of project {before.project}, not of {project}.")
-        outcomes = {edit["path"]: edit["outcome"] for edit in send_edits(client, old, dry_run=True)}
-    elif folder.exists() and any(not entry.name.startswith(".") for entry in folder.iterdir()):
-        raise Conflict(f"{folder} holds other files. Give the Markdown copy a folder of its own.")
-    else:
-        old, before, outcomes = {}, copy.Manifest(project=project, files={}), {}
-
+    old = _claim(folder, project, private=private)
+    before = copy.manifest_of(old)
+    outcomes = {edit["path"]: edit["outcome"] for edit in send_edits(client, old, dry_run=True)}
     edited = copy.changed_files(old, before) & set(old)
     unsent = {path for path in edited if outcomes.get(copy.document_of(path)) not in ("unchanged", "known")}
     moved_on = {copy.document_of(path) for path in copy.changed_files(new, before)}
@@ -86,6 +78,24 @@ def export(client: Client, folder: Path, *, private: bool = False) -> Export:
             write_atomically(file, new[path])
             result.written.append(path)
     return result
+
+
+def _claim(folder: Path, project: str, *, private: bool) -> dict[str, bytes]:
+    """What the folder holds now. It must be new, or a copy of the same project."""
+    if not (folder / MANIFEST).exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        if any(private or not entry.name.startswith(".") for entry in folder.iterdir()):
+            raise Conflict(f"{folder} holds other files. Give the Markdown copy a folder of its own.")
+        write_atomically(
+            folder / MANIFEST, copy.Manifest(project=project, files={}).model_dump_json().encode()
+        )
+    files = read(folder)
+    manifest = copy.manifest_of(files)
+    if manifest.project != project:
+        raise Conflict(f"{folder} is a copy of project {manifest.project}, not of {project}.")
+    if private and manifest.files and ".gitignore" not in manifest.files:
+        raise Conflict(f"{folder} is a shared copy, which git may track. Use a new folder for --private.")
+    return files
 
 
 def _set_aside(folder: Path, path: str, data: bytes) -> str:

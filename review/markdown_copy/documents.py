@@ -39,7 +39,7 @@ SKILL: Fields = {
 RULE: Fields = {"stage": "", "memory": "", "check": {}, "violations": [], "allowed": [], "message": ""}
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.S | re.M)
-_SHAPES = {str: "text", list: "a list", dict: "a mapping"}
+_SHAPES: dict[type, str] = {str: "text", list: "a list", dict: "a mapping"}
 
 
 class _Loader(yaml.SafeLoader):

@@ -49,7 +49,7 @@ def import_copy(actor: Actor, archive: bytes, *, dry_run: bool = False) -> list[
     if manifest.project != actor.project.slug:
         raise Conflict(f"This is a copy of project {manifest.project}, not of {actor.project.slug}.")
     paths = sorted({copy.document_of(path) or "" for path in copy.changed_files(files, manifest)})
-    if len(paths) > limits.BATCH_ITEMS:
+    if len(paths) > limits.BATCH_ITEMS and not dry_run:
         raise TooLarge(f"{len(paths):,} documents have changed; the limit is {limits.BATCH_ITEMS} at once.")
     return [_Document(actor, path, files, manifest, dry_run).submit() for path in paths]
 

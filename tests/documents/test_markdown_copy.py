@@ -140,6 +140,9 @@ def test_revoked_and_private_memories_stay_out_of_the_folder_and_the_block(folde
     assert CHINESE in agents.read_text()
     assert "nightly" not in agents.read_text()
 
+    with pytest.raises(MemgateError, match="shared copy"):
+        export(folder, "--private")
+    folder = folder.with_name("mine")
     export(folder, "--private")
     assert "Quarterly" in (folder / "index.md").read_text()
     assert (folder / ".gitignore").read_text().endswith("*\n")
