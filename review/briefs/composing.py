@@ -63,12 +63,10 @@ def compose(actor: Actor, topic: str = "", *, page: int = 1, session: str | None
     return brief
 
 
-def evidence_text(actor: Actor, memory_id: str, session: str | None = None) -> str:
+def evidence_text(actor: Actor, memory_id: str) -> str:
     memory = _readable(actor).filter(pk=memory_id).first()
     if not memory:
         raise NotFound(f"No memory {memory_id[:80]} is being served to you.")
-    if actor.is_agent:
-        record_servings(actor, [memory], session)
     lines = [
         f"- {item['kind']} ({'checked' if item['checked'] else 'claimed'}): "
         + " | ".join(one_line(item[part]) for part in ("summary", "quote", "path") if item[part])

@@ -46,6 +46,7 @@ def test_a_lesson_is_recalled_by_twenty_calls_at_once_only_while_it_is_approved(
             calls = [call(client, "recall", task="gateway error 117", session=f"s{n}") for n in range(20)]
             for text in await asyncio.gather(*calls):
                 assert text.startswith("<memgate-memories>") and LESSON in text
+            assert LESSON in await call(client, "brief")
             assert "cancelled by buyer" in await call(client, "open_evidence", memory=observed["memory"])
             assert (await call(client, "observe", text=LESSON, session="s3"))["outcome"] == "echo"
             await call(client, "give_feedback", memory=observed["memory"], rating="wrong", note="It is 118.")
@@ -53,6 +54,7 @@ def test_a_lesson_is_recalled_by_twenty_calls_at_once_only_while_it_is_approved(
 
             reviewer.post(f"/memories/{observed['memory']}/revoke", json={"reason": "The code changed."})
             assert LESSON not in await call(client, "recall", task="gateway error 117")
+            assert LESSON not in await call(client, "brief")
             assert "buyer cancelled" not in await call(client, "open_evidence", memory=observed["memory"])
 
     asyncio.run(session())
