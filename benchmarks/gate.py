@@ -1,6 +1,7 @@
 """How well the gate filters, and how well it classes neighbours: `python -m benchmarks.gate SAMPLES`.
 
 SAMPLES holds gate.jsonl and pairs.jsonl, or an `evaluation` folder that does. Only the texts are input.
+The pairs in data/pairs.jsonl, which are model-written and model-labelled, are measured too.
 """
 
 import argparse
@@ -19,6 +20,7 @@ from memgate.gate.types import Submission
 from memgate.text import embed
 
 Row = dict[str, Any]
+WRITTEN_PAIRS = Path(__file__).parent / "data" / "pairs.jsonl"
 
 
 def main() -> None:
@@ -43,7 +45,10 @@ def main() -> None:
             parser.error(embed.embedder_problem() or "MEMGATE_EMBEDDER is none: pass --no-embedder")
     print(f"Embedder: {embedder.name if embedder else 'none'}")
     report_gate(_rows(folder / "gate.jsonl"), embedder)
-    report_pairs(_rows(folder / "pairs.jsonl"), embedder)
+    report_pairs("Sample pairs", _groups(_rows(folder / "pairs.jsonl"), "b_source"), embedder)
+    written = _rows(WRITTEN_PAIRS)
+    parts = [(part, [row for row in written if row["part"] == part]) for part in ("development", "held-out")]
+    report_pairs("Written pairs", parts, embedder)
 
 
 def report_gate(rows: list[Row], embedder: embed.Embedder | None) -> None:
@@ -75,8 +80,8 @@ def report_gate(rows: list[Row], embedder: embed.Embedder | None) -> None:
         _line(reason, _share([row for row in rows if row["reason"] == reason], filtered))
 
 
-def report_pairs(rows: list[Row], embedder: embed.Embedder | None) -> None:
-    for row in rows:
+def report_pairs(title: str, groups: list[tuple[str, list[Row]]], embedder: embed.Embedder | None) -> None:
+    for row in (row for _, group in groups for row in group if "relation" not in row):
         similarity = None
         if embedder:
             first, second = embedder.embed([row["a"], row["b"]])
@@ -88,7 +93,7 @@ def report_pairs(rows: list[Row], embedder: embed.Embedder | None) -> None:
     def labelled(group: list[Row], *labels: str) -> list[Row]:
         return [row for row in group if row["label"] in labels]
 
-    print("\nPairs\n")
+    print(f"\n{title}\n")
     _header(
         "Pairs",
         "Wrongly merged",
@@ -98,7 +103,7 @@ def report_pairs(rows: list[Row], embedder: embed.Embedder | None) -> None:
         "Duplicates called duplicates",
         "Unrelated shown",
     )
-    for name, group in _groups(rows, "b_source"):
+    for name, group in groups:
         _line(
             name,
             _share(labelled(group, "conflict", "related", "unrelated"), lambda row: row["merged"]),

@@ -9,6 +9,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from memgate.gate import lexicon
+from memgate.gate.rephrasing import rephrase
 from memgate.gate.signals import CODE_NAME, plain
 from memgate.text.tokenise import CJK, STOP_WORDS
 
@@ -18,26 +19,6 @@ _TOKEN = re.compile(
     r"|(?P<stop>[.;!?。—–]| - |[()])|(?P<pause>[,:、])|%",
     re.ASCII,
 )
-# Many ways to say one thing, brought to the one that the rest of this module reads.
-_REPHRASINGS = [
-    (re.compile(pattern, re.IGNORECASE), replacement)
-    for pattern, replacement in (
-        (r"\b(?:do not|don't|never) (?:skip|bypass) ([^.;]{1,60}?) (?:with|using|via)\b", r"\1, not"),
-        (r"\b(?:do not|don't|never) (?:forget|fail|skip|omit)(?: to)?\b", "always"),
-        (r"\b(?:no|not) (?:more|longer|larger) than\b|\b(?:not|never) exceed\b|\bat most\b|\bup to\b", "max"),
-        (r"\b(?:instead of|rather than|in place of|as opposed to)\b|❌", ", not"),
-        (r"\b((?:prefer|favou?r)\w*\b[^;]{1,80}?) (?:over|to)\b", r"\1, not"),
-        (r"\bnot only\b|\b(?:e\.g|i\.e)\.", ""),
-        (r"\b(?:leave|keep)\b([^.;]{0,60}?) (?:out\b|alone\b|untouched\b)", r"not \1"),
-        (r"\b(?:stay away from|steer clear of|refrain from|free of|no need (?:to|for))\b", "not"),
-        (r"\boff.limits\b|\b(?:a|the) last resort\b|\bruled out\b", "banned"),
-        (r"(^|[.;] )only ([^.;]{1,60}?) (?:when|if|after|once)\b", r"\1not \2 unless"),
-        (r"(^|[.;] )([^.;]{1,60}?) only (?:when|if|after|once)\b", r"\1not \2 unless"),
-        (r"((?:\bnot|\bnever|n't)\b[^.;,]{1,80}?) without\b", r"\1 unless"),
-        (r"(\bunless\b[^.;,]{1,60}?) not\b", r"\1, not"),
-        (r"\bpull requests?\b", "PR"),
-    )
-]
 _NEGATION = re.compile(r"not|never|no|nor|neither|none|nothing|nobody|cannot|dont|\w+n't|avoid\w*|skip|omit")
 _BAN = re.compile(r"banned|forbidden|prohibited|disallowed|deprecated|discouraged|unsupported|unnecessary")
 _AUXILIARY = re.compile(r"is|are|was|be|must|should|may|can|will|do|does|has|have|cannot|\w+n't|never")
@@ -87,6 +68,7 @@ class Claim:
     denied: frozenset[str]
     denials: tuple[tuple[Mention, ...], ...]  # each clause that rules something out
     words: frozenset[str]  # every word as a term, stop words too
+    permits: bool  # it says that something is allowed
     chinese: float  # its share of the letters
 
     def word(self, term: str) -> str:
@@ -98,16 +80,17 @@ def claim_of(text: str) -> Claim:
     quoted = {
         word.lower() for span in re.findall(r"`([^`]+)`", text) for word in re.findall(r"[\w./]+", span)
     }
+    # A keyword in backticks is a name, though it spells a stop word: `any`, `this`.
+    text = re.sub(r"`([a-z]+)`", lambda span: f"`{span[1]}_`" if span[1] in _EMPTY else span[0], text)
     text = plain(re.sub(r"`[^`]+`", lambda span: re.sub(r"[:,;()!?]", " ", span[0]), text))
     han = len(re.findall(f"[{CJK}]", text))
     if han:
         quoted |= set(re.findall("[a-z]+", text.lower()))  # in Chinese, Latin letters spell names
     chinese = 3 * han / max(1, 3 * han + len(re.findall("[A-Za-z]", text)))
-    text = lexicon.gloss(text) if han else text
-    for pattern, replacement in _REPHRASINGS:
-        text = pattern.sub(replacement, text)
+    text = rephrase(lexicon.gloss(text) if han else text)
     tokens = list(_TOKEN.finditer(text))
-    clauses = [tuple(_mentions(clause, quoted, chinese=bool(han))) for clause in _clauses(tokens)]
+    token_clauses = _clauses(tokens)
+    clauses = [tuple(_mentions(clause, quoted, chinese=bool(han))) for clause in token_clauses]
     mentions = [mention for clause in clauses for mention in clause]
     weights: dict[str, float] = defaultdict(float)
     for mention in mentions:
@@ -120,8 +103,14 @@ def claim_of(text: str) -> Claim:
         denied=frozenset(m.term for m in mentions if m.stance in (Stance.AGAINST, Stance.SUBJECT)),
         denials=tuple(clause for clause in clauses if any(m.stance is Stance.AGAINST for m in clause)),
         words=frozenset(lexicon.term(token[0]) for token in tokens if token["word"]),
+        permits=any(_permits([token[0].lower() for token in clause]) for clause in token_clauses),
         chinese=chinese,
     )
+
+
+def _permits(words: list[str]) -> bool:
+    hedged = "only" in words or any(map(_NEGATION.fullmatch, words))
+    return not hedged and not lexicon.PERMISSION.isdisjoint(words)
 
 
 def _clauses(tokens: list[re.Match[str]]) -> list[list[re.Match[str]]]:
@@ -188,11 +177,14 @@ def _is_grammar(word: str) -> bool:
 
 def _word_mentions(word: str, stance: Stance, *, named: bool) -> Iterator[Mention]:
     code = bool(_NAME.fullmatch(word))
-    term = lexicon.term(word) if word.isalpha() and not code else word.lower().lstrip("@.")
+    term = lexicon.term(word)
+    if (code or not word.isalpha()) and term not in lexicon.CHOICES:
+        term = word.lower().lstrip("@.")
+    word = word.removesuffix("_")
     if term in lexicon.COMMON or word.lower() in lexicon.LEAVE or term in _ORDER:
         yield Mention(term, word, 0.3, stance)
         return
-    named = named or code or any(term in group for group in lexicon.RIVALS)
+    named = named or code or term in lexicon.CHOICES
     yield Mention(term, word, 1.4 if named else 1.0, stance, named)
     for part in re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])", word) if code else ():
         yield Mention(lexicon.term(part), part, 0.3, Stance.ASIDE)

@@ -8,6 +8,7 @@ from memgate.gate.claims import Claim, Mention, Quantity, Stance
 
 _SECONDS = {"ms": 0.001, "mil": 0.001, "s": 1, "sec": 1, "min": 60, "h": 3600, "hou": 3600, "day": 86400}
 _LONGEST_ALIGNMENT = 200
+_LIMITS = frozenset(map(lexicon.term, ["limit", "max", "min"]))
 _CONDITIONS = frozenset(map(lexicon.term, ["only", "before", "first", "unless", "until"]))
 
 
@@ -15,6 +16,10 @@ def disagreement(a: Claim, b: Claim, closeness: float) -> str | None:
     """A sentence that names what the two disagree on, or None."""
     return (
         _numbers(a, b, closeness)
+        or _limit_lifted(a, b)
+        or _limit_lifted(b, a)
+        or _ban_lifted(a, b, closeness)
+        or _ban_lifted(b, a, closeness)
         or _ruled_out(a, b, closeness)
         or _ruled_out(b, a, closeness)
         or _rivals(a, b, closeness)
@@ -32,11 +37,51 @@ def quoted(words: Iterable[str]) -> str:
 
 
 def _numbers(a: Claim, b: Claim, closeness: float) -> str | None:
+    if not (a.quantities and b.quantities):
+        return None
+    subjects_shared = (_subject(a) in b.weights) + (_subject(b) in a.weights)
+    if not subjects_shared and closeness < 0.8:
+        return None  # one pattern, two subjects: "functions under 50 lines" and "files under 400 lines"
     first, second = ({_amount(quantity) for quantity in claim.quantities} for claim in (a, b))
     for x in (quantity for quantity in a.quantities if _amount(quantity) not in second):
         for y in (quantity for quantity in b.quantities if _amount(quantity) not in first):
-            if (x.about & y.about and closeness >= 0.55) or closeness >= 0.75:
+            kinds = {lexicon.UNITS.get(quantity.unit) for quantity in (x, y)}
+            if len(kinds - {None}) > 1:
+                continue
+            alike = subjects_shared == 2 and len(kinds) == 1 and len(first) == len(second) == 1
+            if closeness >= (0.5 if x.about & y.about else 0.6 if alike else 0.75):
                 return f"The numbers differ: {x} and {y}."
+    return None
+
+
+def _subject(claim: Claim) -> str | None:
+    """The first term that could name what a number counts."""
+    candidates = (m for m in claim.mentions if m.weight > 0.35 or m.term == lexicon.term("file"))
+    return next(
+        (m.term for m in candidates if m.term not in lexicon.BOUNDS and not m.term[0].isdigit()), None
+    )
+
+
+def _limit_lifted(claim: Claim, other: Claim) -> str | None:
+    """`claim` sets a number, and `other` says that its subject has no limit."""
+    if (
+        claim.quantities
+        and not other.quantities
+        and other.denied & _LIMITS
+        and _subject(claim) in other.weights
+    ):
+        return f"One sets a limit, {claim.quantities[0]}, and the other says there is none."
+    return None
+
+
+def _ban_lifted(claim: Claim, other: Claim, closeness: float) -> str | None:
+    """Nobody writes that a thing is allowed unless it might be banned, so less in common is enough."""
+    if not other.permits or claim.permits or closeness < 0.5 or _states_the_exception(claim, other):
+        return None
+    banned = (claim.denied - claim.affirmed) & (other.affirmed - other.denied)
+    if _weight(lifted := [m for m in claim.mentions if m.term in banned]) >= 1:
+        words = [m.word for m in sorted(lifted, key=lambda m: -m.weight)]
+        return f"One allows what the other rules out: {quoted(words)}."
     return None
 
 
@@ -59,12 +104,15 @@ def _ruled_out(claim: Claim, other: Claim, closeness: float) -> str | None:
             continue
         # "Do not run the server" is not contradicted by every text that mentions the server.
         head = against[0]
+        if head.term in other.denied - other.affirmed and head.term not in lexicon.LIGHT_VERBS:
+            continue  # both rule out the same act
         act = head.term in asked or head.term in lexicon.LIGHT_VERBS or head.named or claim.chinese > 0
         act = act or (closeness >= 0.7 and any(m.named for m in flipped))
         # The less else they share, the more it takes: in a large store one word in common is chance.
         enough = 0.5 if closeness >= 0.64 else 1.3 if closeness >= 0.56 else 2.1
         weighty = _weight(flipped) >= enough or (closeness >= 0.75 and not other.denied)
         share = _weight(flipped) / _weight(against)
+        weighty = weighty or (share >= 0.75 and _weight(flipped) >= 1 and closeness >= 0.55)
         answered = (other.denied - other.affirmed) & (claim.affirmed - claim.denied)
         needed = 0.3 if not other.denied or any(other.weights[term] >= 0.5 for term in answered) else 0.75
         if (
@@ -107,7 +155,7 @@ def _rivals(a: Claim, b: Claim, closeness: float) -> str | None:
 
 
 def _opposites(a: Claim, b: Claim, closeness: float) -> str | None:
-    if closeness < 0.65:
+    if closeness < 0.55:
         return None
     only_a, only_b = a.words - b.words - a.denied, b.words - a.words - b.denied
     for one, other in lexicon.OPPOSITES:

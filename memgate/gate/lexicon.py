@@ -9,7 +9,12 @@ from memgate.text.tokenise import query_terms
 _LISTS = tomllib.loads((files("memgate.gate") / "lexicon.toml").read_text(encoding="utf-8"))
 
 
+_UNSTEMMED = frozenset(_LISTS["unstemmed"].split())
+
+
 def _stem(word: str) -> str:
+    if word in _UNSTEMMED:
+        return f"`{word}`"
     return next(iter(query_terms(word)), word) if word.isalpha() else word
 
 
@@ -29,8 +34,11 @@ def _terms(line: str) -> frozenset[str]:
 COMMON = _terms(_LISTS["common"])
 LIGHT_VERBS = _terms(_LISTS["light_verbs"])
 LEAVE = frozenset(_LISTS["leave"].split())
+PERMISSION = frozenset(_LISTS["permission"].split())
+BOUNDS = _terms(_LISTS["bounds"])
 UNITS = {word: line.split()[0] for line in _LISTS["units"] for word in line.split()}
 RIVALS = [_terms(line) for line in _LISTS["rivals"]]
+CHOICES = frozenset().union(*RIVALS)
 OPPOSITES = [tuple(map(_terms, line.split("|"))) for line in _LISTS["opposites"]]
 
 _ENGLISH = {word: english for english, line in _LISTS["chinese"].items() for word in line.split()}
