@@ -59,6 +59,20 @@ LESSONS = [
     ("不要手动修改 `api/client` 下的文件", None, "api/client/a.go", "api/server/a.go"),
     ("Touch the models, add a migration", None, "shop/models.py", "shop/models.py\nshop/migrations/2.py"),
     ("修改 `api.proto` 后必须更新 `docs/api.md`", None, "api.proto", "api.proto\ndocs/api.md"),
+    ("Never set `verify=False`", "python", "get(url, verify=False)", "get(url, verify=True)"),
+    ("Do not install `left-pad`", "js", "import pad from 'left-pad'", "import pad from './pad'"),
+    ("This is a bun monorepo.", None, "yarn add zod", "bun add zod"),
+    ("Risky commands (`helm uninstall`) require approval.", None, "helm uninstall web", "helm list"),
+    ("`kubectl delete` 需要先得到确认", None, "kubectl delete pod a", "kubectl get pod a"),
+    ("Always run `npx eslint --cache`", None, "npx eslint .", "npx eslint --cache ."),
+    ("Ask me before editing `infra/`", None, "infra/main.tf", "docs/infra.md"),
+    ("Keep `.idea/` out of git", None, ".idea/misc.xml", "docs/idea.md"),
+    ("Off limits: `archive/`", None, "archive/a.py", "src/archive.py"),
+    ("Avoid enums and default exports", "ts", "export default a;", "type A = { b: 1 };"),
+    ("Never touch `process.env`", "ts", "process.env.PORT", "process.cwd()"),
+    ("Don't instantiate `Redis`", "ts", "new Redis(url)", "let cache: Redis"),
+    ("Avoid the `os` helpers (`os.system`, `os.popen`)", "python", "import os\nos.popen(a)", "import os"),
+    ("Our formatter is ruff, not `isort`.", None, "isort .", "ruff format"),
 ]
 
 
@@ -83,6 +97,12 @@ def test_a_draft_hits_the_violation_and_spares_the_near_miss(lesson, language, v
         "`pytest -k name` runs only one test",
         "These must pass: `go test -race ./...`",
         "Do not confuse `Order` with `OrderDraft`",
+        "Never call `reload()` inside a transaction",
+        "不要在循环里调用 `query()`",
+        "`make docs` fails on Windows",
+        "Keep fixtures in `conftest.py`, never in `helpers.py`",
+        "The key is `order_id`, not `order_number`",
+        "Use `connect(url, timeout)` instead of `connect(url)`",
         "Code 117 means that the buyer cancelled.",
         "不要过度设计，保持函数简短",
         "",
@@ -104,6 +124,18 @@ def test_places_become_globs():
         hits(check, Sample("console.log(1)", path)) for path in ("src/a.ts", "src/cli/a.ts", "tools/a.ts")
     ]
     assert found == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    "lesson",
+    [
+        "Use the client in `src/net/` instead of `axios`",
+        "Never import `axios` because the wrapper in `src/net/` retries",
+        "不要引入 `axios`，请求都写在 `src/net/` 里",
+    ],
+)
+def test_where_the_alternative_lives_does_not_limit_the_ban(lesson):
+    assert hits(suggest(lesson).check, Sample("import axios from 'axios'", "src/pages/home.ts"))
 
 
 def test_a_place_named_in_words_is_pointed_out():
@@ -148,6 +180,7 @@ PIECES = [
     "never use ",
     "don't edit ",
     "不要运行",
+    "never set ",
     "`",
     "``",
     "git ",

@@ -12,7 +12,14 @@ from memgate.rules.suggest.drafts import Attempt, Draft
 from memgate.rules.suggest.grammar import Ban, Reading
 from memgate.rules.suggest.phrases import Act
 from memgate.rules.suggest.quoting import is_command
-from memgate.rules.suggest.vocabulary import FLAG_OWNERS, INSTALL_SUBCOMMAND, PRODUCT_PROGRAMS, RIVALS, RUN_BY
+from memgate.rules.suggest.vocabulary import (
+    CHANGES_DEPENDENCIES,
+    FLAG_OWNERS,
+    INSTALL_SUBCOMMAND,
+    PRODUCT_PROGRAMS,
+    RIVALS,
+    RUN_BY,
+)
 
 _PLACEHOLDER = re.compile(r"<[^<>]*>|\[[^\[\]]*\]|\{[^{}]*\}|(?<!\S)(?:\.\.\.|…|xxx+|\$\w+)(?!\S)")
 _BARE = re.compile(r"(?i)\bbare\b|\bon its own\b|\b(?:no|without) arguments\b")
@@ -30,10 +37,6 @@ _IN_WORDS = {
     r"(?:skip|bypass)\w* (?:the |any )?(?:[\w-]+ )?hooks|(?:跳过|绕过).{0,14}(?:钩子|hook)": (
         "git commit --no-verify",
         "git push --no-verify",
-    ),
-    r"(?:\w+ )?(?:builds? )?(?:with|in) (?:the )?release (?:profile|mode)|release builds": (
-        "cargo --release",
-        "cargo --profile release",
     ),
     r"install\w* (?:\w+ )?globally|全局安装": ("npm install --global", "pnpm add --global"),
     r"(?:commit|提交代码)(?=\W*$| unless| without| until)": ("git commit",),
@@ -106,6 +109,7 @@ def from_rivals(reading: Reading) -> Iterator[Draft]:
         if chosen and named.intersection(rivals) == {chosen}:
             for rival in (rival for rival in rivals if rival != chosen):
                 if draft := _draft(_install(rival), [_install(chosen)]):
+                    draft.check["argv"] = [rival, list(CHANGES_DEPENDENCIES)]
                     yield draft
 
 
@@ -162,7 +166,7 @@ def _draft(
     line: str, preferred: Sequence[str], *, unless: Sequence[str] = (), bare: bool = False
 ) -> Draft | None:
     words = words_of(line)
-    if not words:
+    if not words or re.search(r"\b(?:xxx+|foo)\b", words[0]):
         return None
     if words[0] in ("bash", "sh") and words[-1].endswith(".sh"):
         words = words[1:]  # the matcher finds a script however it is started
@@ -176,7 +180,7 @@ def _draft(
     for better in filter(None, map(words_of, preferred)):
         if better == words[: len(better)] and len(better) <= split:
             continue  # "use git, but never `git stash`"
-        if " ".join(better[:2]) in RUNNERS or better[0] in RUNNERS:
+        if better[:split] != words[:split] and (" ".join(better[:2]) in RUNNERS or better[0] in RUNNERS):
             check["direct"] = True
         elif better[:split] == words[:split] and set(words) < set(better):
             extra = [word.partition("=")[0] for word in better if word not in words and word.startswith("-")]

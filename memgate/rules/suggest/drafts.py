@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from memgate.checks.matching import prove
+from memgate.checks.matching import hits, prove
 from memgate.checks.schema import Check, Sample, parse_check
 from memgate.errors import Invalid
 
@@ -23,6 +23,12 @@ class Draft:
         except Invalid:
             return False
         return True
+
+    def hits_any(self, texts: list[str]) -> bool:
+        try:
+            return any(hits(parse_check(self.check), Sample(text)) for text in texts)
+        except Invalid:
+            return True
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from memgate.rules.suggest import phrases
 from memgate.rules.suggest.phrases import Act
-from memgate.rules.suggest.quoting import CODE, Quoted, is_command, quote
+from memgate.rules.suggest.quoting import CODE, Quoted, is_command, is_path, quote
 from memgate.rules.suggest.vocabulary import LIBRARIES
 
 
@@ -21,7 +21,7 @@ class Ban:
     names: list[str] = field(default_factory=list)  # objects that are not marked as code
     members: list[str] = field(default_factory=list)  # the names that must not be imported from it
     unless: list[str] = field(default_factory=list)  # flags that make a command safe
-    sentence: str = ""  # with its code still set apart
+    sentence: str = ""  # up to the reason, with its code still set apart
 
 
 @dataclass
@@ -40,6 +40,8 @@ def read(lesson: str) -> Reading:
     previous = ""
     for sentence in reading.sentences:
         if not phrases.LEADING_CONDITION.search(sentence):
+            if chosen := phrases.CHOSEN.search(sentence):
+                reading.preferred += quoted.code_in(chosen[0])
             _read_cues(reading, sentence)
             _read_predicates(reading, sentence, previous)
             if (insists := phrases.INSISTS.search(sentence)) and not phrases.CONDITION.search(sentence):
@@ -58,6 +60,10 @@ def _read_cues(reading: Reading, sentence: str) -> None:
         reading.bans.append(Ban(Act.USE, lesser[0], lesser, sentence=sentence))
     for code in phrases.LEAVE_ALONE.findall(sentence):
         reading.bans.append(Ban(Act.EDIT, "", reading.quoted.code_in(code), sentence=sentence))
+    for kept in phrases.KEEP_OUT.finditer(sentence):
+        code = reading.quoted.code_in(kept[1])
+        act = Act.ADD if is_path(code[0]) else Act.USE
+        reading.bans.append(Ban(act, code[0], code, sentence=sentence))
     cue = phrases.CUE.search(sentence)
     while cue:
         opening = phrases.OPENING.match(sentence, cue.end()) if cue["ban"] else None
@@ -69,17 +75,32 @@ def _read_cues(reading: Reading, sentence: str) -> None:
             reading.preferred += reading.quoted.code_in(phrases.REASON.split(clause)[0])
             reading.requests.append(reading.quoted.restore(clause).strip())
         elif ban := _ban(reading.quoted, cue[0], clause, sentence):
+            ban.sentence = sentence[: cue.end()] + phrases.REASON.split(sentence[cue.end() :])[0]
+            if _only_describes(sentence[: cue.start()], cue[0]):
+                ban.code = [code for code in ban.code if _is_tool(code)]
             reading.bans.append(ban)
         cue = following
 
 
+def _only_describes(before: str, cue: str) -> bool:
+    is_bare = re.fullmatch(r"(?i)\W*(?:(?:and |but )?not|而?不是|而非)", cue)
+    asks = phrases.CUE.search(before) or phrases.INSISTS.search(before) or "should" in before
+    return bool(is_bare and not asks and phrases.DESCRIBES.search(before))
+
+
+def _is_tool(code: str) -> bool:
+    return is_command(code) or any(code in libraries for libraries in LIBRARIES.values())
+
+
 def _ban(quoted: Quoted, cue: str, clause: str, sentence: str) -> Ban | None:
     if ba := phrases.BA.match(clause):
-        commits = not ba["command"] or quoted.restore(ba["command"]).startswith(("git add", "git commit"))
-        code = quoted.code_in(ba["object"]) or quoted.code_in(sentence)[:1]
-        return Ban(Act.ADD, quoted.restore(clause), code, sentence=sentence) if commits else None
+        return Ban(Act.ADD, quoted.restore(clause), quoted.code_in(ba["object"]), sentence=sentence)
     opening = phrases.OPENING.match(clause)
     objects = clause[opening.end() :] if opening else clause
+    if phrases.SITUATION.search(phrases.REASON.split(clause)[0]):
+        return None
+    if not opening and phrases.IN_A_PLACE.match(objects):
+        return None  # "put it in `a`, never in `b`" bans no use of `b`
     without = re.search(rf" without (?:the )?({CODE})", objects)
     unless = [code for code in quoted.code_in(without[1] if without else "") if code.startswith("-")]
     is_contrast = phrases.CONTRAST.search(cue)
@@ -89,9 +110,7 @@ def _ban(quoted: Quoted, cue: str, clause: str, sentence: str) -> Ban | None:
         and phrases.CONDITION.search(phrases.REASON.split(phrases.ASIDE.sub("", objects))[0])
     ):
         return None
-    act = Act.USE
-    if opening:
-        act = phrases.act_of(opening["verb"])
+    act = phrases.act_of(opening) if opening else Act.USE
     ban = Ban(act, quoted.restore(phrases.REASON.split(clause)[0]).strip(), unless=unless, sentence=sentence)
     watched = bool(opening) or bool(re.search(r"(?i)\bno\b|:$", cue))
     _read_objects(quoted, objects, ban, loosely=watched, single=bool(is_contrast))
@@ -105,6 +124,10 @@ def _ban(quoted: Quoted, cue: str, clause: str, sentence: str) -> Ban | None:
         module = quoted.code_in(source[0])
         taken = quoted.code_in(sentence)[:1] if ban.names == ["it"] else ban.code
         ban.members, ban.code, ban.names = [name for name in taken if name not in module], module, []
+    if "limits" in cue.lower() and not opening and all(map(is_path, ban.code)):
+        ban.act = Act.EDIT
+    if not ban.code and (edited := phrases.EDITED_PLACE.search(clause)):
+        ban.act, ban.code = Act.EDIT, quoted.code_in(edited[1])
     if act is Act.EDIT and not ban.code and phrases.BY_HAND.search(clause):
         ban.code = quoted.code_in(quoted.prose.partition(clause)[0])[:1]
     return ban
@@ -125,6 +148,9 @@ def _read_objects(
             ban.names.append(item["name"])
         elif re.match(r"\s*(?:'s|的)", text[item.end() :]) and ban.act is not Act.EDIT:
             return  # the ban is on something that the code has
+        elif members := phrases.MEMBERS_ASIDE.match(text, item.end()):
+            position = members.end()
+            continue
         else:
             ban.code += quoted.code_in(item[0])
         position = item.end()
@@ -162,6 +188,11 @@ def _read_predicates(reading: Reading, sentence: str, previous: str) -> None:
                 _read_objects(reading.quoted, phrases.SUBJECT_LEAD.sub("", clause.strip()), ban)
         if not ban.code and (examples := phrases.EXAMPLES.match(subject)):
             _read_objects(reading.quoted, subject[examples.end() :], ban)
+        if not ban.code and (listed := phrases.LISTED_ASIDE.search(subject)):
+            ban.code = reading.quoted.code_in(listed[1])
+        refers_back = re.search(r"\b(?:it|them)\b", match[0]) or re.search(r", which(?: \w+)?$", subject)
+        if not ban.code and refers_back and len(reading.quoted.code_in(subject)) == 1:
+            ban.code = reading.quoted.code_in(subject)  # the only thing that the pronoun can stand for
         if not ban.code and act is Act.EDIT and len(reading.quoted.pieces) == 1:
             ban.code = reading.quoted.code_in(previous)
         if predicate is phrases.HARMS:
@@ -173,7 +204,7 @@ def _is_avoidable(code: str, reading: Reading) -> bool:
     """Harm is a mere fact, unless it comes from one exact command or the lesson names a way out."""
     if is_command(code):
         return " " in code or len(reading.quoted.pieces) > 1
-    return bool(reading.preferred) and any(code in libraries for libraries in LIBRARIES.values())
+    return bool(reading.preferred) and _is_tool(code)
 
 
 def _says_no(prose: str) -> bool:

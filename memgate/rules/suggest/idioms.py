@@ -156,14 +156,19 @@ IDIOMS = (
 )
 # fmt: on
 
+_LIST_SEPARATOR = re.compile(r",? (?:and|or|nor) |, |、|或者?|和")
 _LEAD = r"""(?ix)[\s:：]*(?:(?:ever|use|using|write|writing|add|leave|introduce|commit|support|the|a|an
     |typescript|ts|explicit|raw|plain|react|new)\b\s*|(?:使用|用|写|出现|支持
     |在[^，]{1,30}?[中里内下])\s*)*+"""
 
 
 def named_in(words: str, language: str | None) -> Iterator[Idiom]:
-    """The constructs that a ban's words open with."""
-    return (idiom for idiom in _of(language) if re.match(f"{_LEAD}(?-x:{idiom.words})", words))
+    """The constructs that a ban's words open with, and those listed straight after them."""
+    for start in (0, *(separator.end() for separator in _LIST_SEPARATOR.finditer(words))):
+        named = [idiom for idiom in _of(language) if re.match(f"{_LEAD}(?-x:{idiom.words})", words[start:])]
+        if not named:
+            return
+        yield from named
 
 
 def ruled_out_by(request: str, language: str | None) -> Iterator[Idiom]:

@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator
 
 from memgate.rules.suggest.drafts import Draft, family_of, node_check
-from memgate.rules.suggest.grammar import Reading
-from memgate.rules.suggest.quoting import CODE
 from memgate.rules.suggest.vocabulary import LIBRARIES, MODULE_PATHS
 
 _IMPORT = {
@@ -16,35 +14,6 @@ _IMPORT = {
     "java": "import {};",
     "ruby": 'require "{}"',
 }
-_IMPORT_FORM = re.compile(
-    rf"(?i)^(?:always )?import {CODE} (?:through|via|as|using|with|by) (?:its|an?"
-    rf"|the)? ?(?P<form>default|namespace|named)"
-)
-
-
-def from_form(reading: Reading, language: str | None) -> Iterator[Draft]:
-    """A lesson that says how a module is imported bans the other ways."""
-    for sentence in reading.sentences:
-        form = _IMPORT_FORM.search(sentence)
-        if not form or family_of(language) not in ("", "javascript"):
-            continue
-        module = reading.quoted.code_in(form[0])[0]
-        lines = {
-            "default": f'import whole from "{module}";',
-            "namespace": f'import * as whole from "{module}";',
-            "named": f'import {{ part }} from "{module}";',
-        }
-        wanted = lines.pop(form["form"].lower())
-        kinds = {"default": "identifier", "namespace": "namespace_import", "named": "named_imports"}
-        rule = {
-            "any": [{"kind": kinds[name]} for name in lines],
-            "inside": {
-                "kind": "import_clause",
-                "inside": {"has": {"field": "source", "regex": f"^.{re.escape(module)}.$"}},
-            },
-        }
-        check = {"kind": "code", "language": "javascript", "rule": rule}
-        yield Draft(module, check, list(lines.values()), [wanted])
 
 
 def sparing(draft: Draft, preferred: list[str]) -> Draft | None:

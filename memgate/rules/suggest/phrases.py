@@ -26,8 +26,10 @@ CUE = _pattern(
         \b(?:never|do\ not|don'?t|(?:must|should|may|shall)\ (?:not|never)|(?:must|should)n'?t|avoid(?:ing)?
           |instead\ of|rather\ than|in\ place\ of|refrain\ from|stop(?=\ \w+ing)
           |(?:cannot|can't)(?=\ (?:use|import|depend))|(?:forbidden|not\ allowed|prohibited)\ to
-          |(?:forbidden|banned|prohibited|disallowed|not\ allowed)(?:\ [\w ]{1,30})?:|forbid|ban
-          |disallow)(?!\w)
+          |(?:forbidden|banned|prohibited|disallowed|not\ allowed|off[ -]limits)(?:\ [\w ]{1,30})?:|forbid|ban
+          |(?:wrong|bad|incorrect):|under\ no\ circumstances(?:\ (?:should|may)\ you)?
+          |disallow|(?:ask|confirm|check\ with|get\ (?:approval|permission))(?:\ \w+){0,3}\ before(?:\ you)?
+          |(?:has|have|contains?|makes?)\ no(?=\ (?:imports?|dependenc\w+|calls?)\ (?:from|on|to)\b))(?!\w)
       | (?:^|(?<=[,:—–-])|(?<=\()(?=not))[\s*-]*(?:and\ |but\ |so\ |absolutely\ )?(?:no
       |not)\b(?!\ longer|\ need)
       | (?<=§\ )(?:and\ |but\ )?not\b | \bover(?=\ (?:\w+\ )?§) | ❌
@@ -39,15 +41,17 @@ CUE = _pattern(
       | 代替|替代|取代
     )|(?P<request>
         \b(?:use|uses|using|prefer|always|only\ use|go\ through|switch\ to|call|run|pass|import(?=\ from))\b
+      | \b(?:right|good|correct):
       | ✅|必须[加带]上?|改用|请用|统一使?用|一律使?用|必须使?用|优先使?用|只能?使?用|应该?使?用|使用
       |改为|改成|通过|用
     )"""
 )
 _ADVERBS = r"""(?:(?:ever|silently|directly|manually|hand|just|simply|blindly|to|try\ to|attempt\ to)[ -]
-    |直接|手动|手工|擅自|随意|私自|再|去|[\s:：*-]|在[^，,。]{0,40}?(?:中|里面?|下|内|上|本地))*+"""
+    |直接|手动|手工|擅自|随意|私自|反向|自己|自行|再|去|[\s:：*-]|在[^，,。]{0,40}?(?:中|里面?|下|内|上|本地))*+"""
 VERBS = {
     Act.RUN: r"run(?:ning)?|execut(?:e|ing)|start(?!\ with)|launch|启动|运行|执行|跑",
-    Act.IMPORT: r"import(?:ing)?(?:\ from)?|requir(?:e|ing)|depend(?:ing)?\ on|导入|引入|引用|依赖",
+    Act.IMPORT: r"""import(?:ing|s(?=\ from))?(?:\ from)?|requir(?:e|ing)|depend(?:ing|ency|encies)?\ on
+        |导入|引入|引用|依赖""",
     Act.EDIT: r"""edit(?:ing)?|modify(?:ing)?|touch(?:ing)?|chang(?:e|ing)|updat(?:e|ing)|alter|overwrite
         |append\ to|writ(?:e|ing)\ to|make\ (?:any\ )?(?:changes|edits)\ (?:to|in)|(?:changes|edits)\ to
         |修改|编辑|改动|更改|手改|改|动|碰""",
@@ -55,12 +59,15 @@ VERBS = {
         |introduc(?:e|ing)|put|plac(?:e|ing)|push(?=\ §)|includ(?:e|ing)|提交|添加|新增|创建|手写|写
         |留下?|出现""",
     Act.USE: r"""us(?:e|ing)(?:\ of)?|call(?:ing)?|invok(?:e|ing)|pass(?:ing)?|rely\ on|reach\ for|access
-        |read(?=\ §)|throw|raise|do(?=\ §)|set(?=\ §)|hard-?cod(?:e|ing)|install(?=\ §)|硬编码|写死
-        |使用|调用|加上?|带上?|用""",
+        |read(?=\ §)|throw|raise|instantiat(?:e|ing)|construct|declar(?:e|ing)
+        |do(?=\ §)|set(?=\ §)|hard-?cod(?:e|ing)|install(?=\ §)|硬编码|写死
+        |使用|调用|实例化|访问|通过(?=\s*§\s*[来去]?(?:创建|安装|启动|运行))|加上?|带上?|用""",
 }
 _ANY_VERB = "|".join(VERBS.values())
+_NAMED_VERB = "|".join(f"(?P<{act.name}>{verbs})" for act, verbs in VERBS.items())
 OPENING = _pattern(
-    rf"""{_ADVERBS}(?:(?:delete|remove|删除)\s*(?:,|or|或者?|、)\s*)?(?P<verb>{_ANY_VERB})(?![a-z])
+    rf"""{_ADVERBS}(?:(?:delete|remove|read|print|open|move|rename|删除|读取)\s*(?:,\ or|,|or|或者?|、)\s*)*
+    (?:{_NAMED_VERB})(?![a-z])
     (?:\s*(?:,|,?\ ?or|,?\ ?and|或者?|、|/)\s*(?:{_ANY_VERB}|delete|remove|rename|move|删除)(?![a-z]))*"""
 )
 _FILLER = r"""(?:(?:the|a|an|any|anything|raw|bare|plain|direct|native|global|built-?in|deprecated|legacy|old
@@ -88,12 +95,13 @@ DESCRIBED = _pattern(
 MEANS = _pattern(
     r"""\s*(?!(?:confuse|mix|combine|replace|interfere|conflict|bother|start|end|begin|forget|worry
     |compare)\b)
-    (?:[\w'-]+\ ){1,5}(?:with|(?P<place>(?<=files\ )(?:in|under)))\ (?=§)"""
+    (?:[\w'-]+\ ){1,5}(?:with|by\ \w+ing|(?P<place>(?<=files\ )(?:in|under)))\ (?=§)"""
 )
 LEAVE_ALONE = _pattern(r"\b(?:leave|keep)\ (§)\ (?:alone|untouched|unchanged|as\ is)")
+KEEP_OUT = _pattern(r"\bkeep\ (§)\ out\ of\ (?:version\ control|commits|the\ repo|§|them|it)")
 CONTRAST = _pattern(r"instead|rather|over|^\W*(?:and\ |but\ )?not$|replaces|supersedes|而|代")
 FROM = _pattern(r"\b(?:from|of)\ (§)|从\s*(§)")
-BA = _pattern(r"\s*[把将](?P<object>[^，,]*?)(?:提交|加入|(?P<command>§)\s*(?:进|到))")
+BA = _pattern(r"\s*[把将](?P<object>[^，,]*?)(?:提交|加入)")
 LIST_SEPARATOR = _pattern(r"(?:\s*(?:[,、，/\n]|\b(?:or|and|nor)\b|或者?|和|以?及|与))+")
 EXAMPLES = _pattern(
     r"""^[^§,，]{0,50}?(?:[(（:：]|,?\ such\ as|,?\ like|,?\ e\.?g\.|\ (?:via|using)|，?[例比]?如)
@@ -106,8 +114,11 @@ REASON = _pattern(
 )
 # Asking first is an exception that a hook serves well: the person can still run it.
 _LEAVE = r"(?!\ (?:\S+\ ){0,3}(?:ask|approv|permi|confirm|consent|request|instruct|told|necessary|good))"
+# An agent is always at work, so this condition leaves no case out.
+_AT_WORK = r"(?!\ (?:iterating|developing|working|coding|(?:local\ )?development)(?!\ \w))"
 CONDITION = _pattern(
-    rf"""\b(?:without{_LEAVE}|before{_LEAVE}|after|while|until|when|if|during|twice|alone|together|more\ than
+    rf"""\b(?:without{_LEAVE}|before{_LEAVE}|(?:while|when|during){_AT_WORK}|after|until|if|twice|alone
+    |together|more\ than
     |at\ the\ same|in\ parallel|concurrently|that\ (?:are|is|have|has)|as\ (?:a|an|the))\b
     |之前|之后|同时|期间|的时候"""
 )
@@ -118,16 +129,20 @@ LEADING_CONDITION = _pattern(
 BANNED_AFTER = _pattern(
     r"""\b(?:is|are)\ (?:strictly\ |now\ )?(?:forbidden|banned|prohibited|disallowed|deprecated|not\ allowed
         |never\ allowed|obsolete|unsupported|not\ (?:supported|used)|discouraged|not\ permitted
-        |off[ -]limits)\b(?!\ (?:from|to)\b)
-    | \b(?:must|should|may)\ (?:not|never)\ be\ (?:used|called|run|imported)\b
-    | \b(?:never|do\ not|don't)\ (?:use|run|call|import)\ (?:this|it|them)\b
+        |off[ -]limits|not\ (?:installed|available)(?!\ (?:in|on|by|at)\b))\b(?!\ (?:from|to)\b)
+    | \b(?:needs?|requires?)\ (?:[\w']+\ ){0,2}(?:approval|permission|confirmation)\b
+    | \b(?:(?:must|should|may|can)(?:\ ?not|\ never|n?'t)|(?:is|are)\ (?:not|never)\ to)
+        \ be\ (?:used|called|run|imported)\b
+    | \b(?:never|do\ not|don't)\ (?:use|run|call|import|add)\ (?:this|it|them)\b(?!\ (?:to|as|for|with)\b)
+    | \b(?:is\ an?|are)\ (?:bug|mistake|anti-?pattern)s?(?!\ ?\w)
+    | (?:必须|需要?|须)先?(?:征得|经过?|得到|获得)[^，,]{0,6}(?:同意|确认|批准|授权|许可)
     | 已?被?(?:废弃|弃用)|被禁[止用]|(?:禁止|不要|不得|不能)使?用\s*(?:$|[，,])"""
 )
 HARMS = _pattern(
-    r"""(?<=§)[^\w§]*(?:(?:will|can|silently|also|this|it|command|directly)\ )*
-    (?:destroy|wipe|bypass|skip|break|corrupt|discard|clobber|overwrite|hang|crash|leak|lose|sweep|fail|blocks
+    r"""(?<=§)[^\w§]*(?:(?:will|can|silently|also|this|it|command|directly|here)\ )*
+    (?:destroy|wipe|bypass|skip|break|corrupt|discard|clobber|overwrite|leak|lose|blocks
+        |(?:hang|crash|fail)(?!\w*\ (?:on|with|in|for|under|at)\b)
         |(?:does\ not|doesn't|won't)\ work|is\ (?:dangerous|unsafe|destructive|broken|slow|flaky)
-        |\w+\ (?:all|other)\b
         |会(?:导致|破坏|丢|覆盖|清空|删除|卡|报错|失败))"""
 )
 FROZEN_AFTER = _pattern(
@@ -138,11 +153,34 @@ FROZEN_AFTER = _pattern(
     | (?:不要|禁止|不得|不能|不许|不可|不允许|请?勿|别|不)(?:直接|手动|手工)*(?:修改|编辑|改动?|动
     |提交)(?:它们?|[到进至]\S{1,4})?\s*(?:$|[，,）)])
     | \bas\ read-?only | \b(?:edits|changes)\ (?:will\ be|are|get)\ (?:overwritten|lost)
+    | (?<=§\ )(?:will\ be|is|are|gets?)\ (?:overwritten|regenerated)\b
+    | \b(?:not|never)\ (?:end\ up|go|land)\ in(?:to)?\ (?:a\ commit|git|version\ control|the\ repo)
+    | \bleave\ (?:it|them)\ (?:alone|untouched|as\ is)
     | 只读|自动生成"""
 )
-SUBJECT_LEAD = _pattern(r"^\W*?(?:using|calling|running|treat|everything|all|files\ ending\ in)\ ")
-CLAUSE_BREAK = _pattern(r"—|:\ |\s[-–]\s|,\ (?:but|since|because|as)\ ")
+SUBJECT_LEAD = _pattern(
+    r"^\W*?(?:using|calling|running|treat|everything|all|elsewhere|[\w ]{1,20}'s|files\ ending\ in)\ "
+)
+CLAUSE_BREAK = _pattern(r"—|:\ |\s[-–]\s|,\ (?:but|since|because|as|the(?:\ [a-z]+ed)?)\ ")
 PREFER_TO = _pattern(r"\bprefer\ [^,]{1,40}?\ to\ (§)")
+CHOSEN = _pattern(
+    r"""\b(?:this|it)\ is\ an?\ (§)[ -](?:workspace|monorepo|project|repo) | \bmanaged\ (?:with|by)\ (§)
+    | (§)\ is\ (?:the|our)\ (?:only\ )?package\ manager
+    | (?:package\ manager|包管理器)(?:\ is|[:：是为])\s*(§)"""
+)
+# "It returns `a`, not `b`" corrects a belief. It forbids nothing.
+DESCRIBES = _pattern(r"\b(?:is|are|was|were|returns?|means?|holds?|contains?|comes?|lives?)\b|是|返回|表示")
+# Where code runs, as opposed to which file holds it.
+SITUATION = _pattern(
+    r"""\b(?:in|inside|within)\ (?:an?\ |the\ )?(?:\w+\ )?
+        (?:loop|hot\ path|transaction|callback|constructor)s?\b
+    |(?:循环|事务|回调|构造函数|锁)[中里内体]"""
+)
+IN_A_PLACE = _pattern(r"\s*(?:in|inside|under|within)\b")
+EDITED_PLACE = _pattern(r"\bin\ (§)\ (?:by\ hand|manually)")
+# "The `typing` aliases (`List`, `Dict`)": the first piece of code only says which family is meant.
+MEMBERS_ASIDE = _pattern(r"\ \w+s\ \((?:e\.g\.,?\ )?(?=§[,)/])")
+LISTED_ASIDE = _pattern(r"[(（]((?:§|[\s,，、/]|or|and)+)[)）]$")
 INSISTS = _pattern(
     r"\b(?:always|must(?!\ pass)|only(?=\ (?:use|run|§))|needs?\ to\ be)(?!\w)|必须|一律|务必|只能"
 )
@@ -153,5 +191,5 @@ REPLACE = _pattern(
 )
 
 
-def act_of(verb: str) -> Act:
-    return next(act for act, verbs in VERBS.items() if _pattern(verbs).fullmatch(verb))
+def act_of(opening: re.Match[str]) -> Act:
+    return next(act for act in Act if opening[act.name])

@@ -14,11 +14,19 @@ _EXCEPT = re.compile(
     rf"{_OUTSIDE} (?:the )?({_PLACES})|除了?\s*({_PLACES})|({_PLACES})\s*(?:目录)?[之以除]外", re.I
 )
 _WITHIN = re.compile(
-    rf"\b(?:in|under|inside|within) (?:the |any )?({_PLACES})|在\s*({_PLACES})"
-    rf"|({_PLACES})\s*(?:目录|文件夹?)?[下中里内]"
-    rf"|^\W*?(?:code |files |the )?({_PLACES})(?: code| files| package)? (?:must|should|may|can)",
+    rf"\b(?:in|under|inside|within|out of) (?:the |any )?({_PLACES})|在\s*({_PLACES})"
+    rf"|({_PLACES})\s*(?:目录|文件夹?)?[下中里内层]"
+    rf"|^\W*?(?:code |files |the )?({_PLACES})(?: code| files| package)? (?:must|should|may|can|has|have)"
+    rf"|^[\w ]+\(({_PLACES})\) (?:must|should|may|can|has|have)",
     re.I,
 )
+# "Use the helpers in `lib/`" says where the alternative lives, not where the ban holds.
+_ALTERNATIVE = re.compile(
+    rf"\b(?:use|prefer|call|go through) (?:the|our) (?:[\w-]+ ){{1,3}}(?:in|under) {CODE}"
+    rf"|(?<![不别禁止要得])使?用\s*{CODE}\s*[中里下]的",
+    re.I,
+)
+_ELSEWHERE = re.compile(r"\b(?:anywhere else|elsewhere)\b", re.I)
 _NOT_IN_TESTS = re.compile(
     rf"{_OUTSIDE} (?:the )?(?:{_TESTS})|\b(?:production|non-test|library|application|runtime) (?:code|paths)"
     r"|生产代码|业务代码|非测试|测试(?:代码|文件)?[之以除]外",
@@ -47,16 +55,21 @@ def places_of(ban: Ban, quoted: Quoted) -> Places:
         return [as_glob(code) for code in named if code not in ban.code and _may_be_place(code, text)]
 
     excepted = globs(_EXCEPT, quoted.prose)
-    files = [glob for glob in globs(_WITHIN, ban.sentence) if glob not in excepted]
+    if _ELSEWHERE.search(ban.sentence):
+        return Places(excepted=[*excepted, *globs(_WITHIN, quoted.prose)])
+    scope = _ALTERNATIVE.sub("", ban.sentence)
+    files = [glob for glob in globs(_WITHIN, scope) if glob not in excepted]
     if _NOT_IN_TESTS.search(quoted.prose):
         excepted += TEST_FILES
-    elif not files and _IN_TESTS.search(ban.sentence):
+    elif not files and _IN_TESTS.search(scope):
         files += TEST_FILES
-    named = None if files or excepted else _NAMED_PLACE.search(ban.sentence)
+    named = None if files or excepted else _NAMED_PLACE.search(scope)
     return Places(files, excepted, named[0].strip() if named else "")
 
 
 def _may_be_place(code: str, text: str) -> bool:
+    if code.startswith("@"):
+        return False  # a package or an alias, which no file's path starts with
     called_one = re.search(rf"{CODE} ?(?:layers?|packages?|folders?|director|目录|层)", text)
     return is_path(code) or bool(
         re.fullmatch(r"[a-z][\w-]*" if called_one else r"__\w+__|src|lib|app|tests?", code)

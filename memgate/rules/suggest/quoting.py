@@ -25,14 +25,17 @@ _EITHER_OR = re.compile(
     r"[A-Za-z]+/[A-Za-z]+"
 )
 _QUOTED = re.compile(r"``\s*(.+?)\s*``|`([^`\n]+)`")
-_IN_QUOTATION_MARKS = re.compile(r"[\"“「]([ -!#-~]{1,80})[\"”」]|(?<!\w)'([ -&(-~]{1,80})'(?!\w)", re.ASCII)
+_IN_QUOTATION_MARKS = re.compile(
+    r"(?<!\w\()[\"“「]([ -!#-~]{1,80})[\"”」]|(?<![\w(])'([ -&(-~]{1,80})'(?!\w)", re.ASCII
+)
 _BARE = re.compile(
     rf"""(?<![\w./@*-])(?:
         (?:(?:{_either(PROGRAMS)}){_END}|(?:{_either(WORDLIKE_PROGRAMS)})(?=\ {_SUBCOMMAND}))
             (?:\ (?:{_SUBCOMMAND}|{_FLAG}|\.(?=\ )))*
       | --[a-z][\w-]+
       | (?!e\.g\b|i\.e\b|and/or\b)[@.*]*[\w*-]*(?:(?:[./]|::)[\w*@-]+|/\.\w+)+(?:/|\([^()]*\)|!)?
-      | [\w.-]+/(?!\w) | \w+!?\(\) | @[a-zA-Z][\w-]+ | [a-z]+(?:[A-Z][a-zA-Z]+)+
+      | [\w.-]+/(?!\w) | \w+!?\(\) | (?:e?print(?:ln)?|panic|dbg|todo|unreachable|unimplemented)!
+      | @[a-zA-Z][\w-]+ | [a-z]+(?:[A-Z][a-zA-Z]+)+
     )""",
     re.VERBOSE | re.ASCII,
 )
@@ -72,6 +75,8 @@ def quote(lesson: str) -> Quoted:
 
 def is_path(code: str) -> bool:
     if not re.fullmatch(r"[\w./*@{}<>,\[\]-]+", code, re.ASCII) or not re.search(r"\w", code):
+        return False
+    if code.startswith(("process.env", "import.meta.")):
         return False
     return (
         "/" in code

@@ -31,7 +31,7 @@ CALL = re.compile(
 
 def of_snippet(code: str, language: str) -> Iterator[Draft]:
     family = family_of(language)
-    if attribute := re.fullmatch(r"#?!?\[(\w+)(?:\((.*)\))?\]", code):
+    if attribute := re.fullmatch(r"#!?\[(\w+)(?:\((.*)\))?\]", code):
         name, inner = attribute[1], re.sub(r"\.\.\.?|…", "", attribute[2] or "")
         regex = rf"^{name}\b" + (rf"(?s).*\b{re.escape(inner)}\b" if inner else "")
         item = f"#[{name}({inner or 'unused'})]\nfn run() {{}}"
@@ -57,7 +57,7 @@ def of_snippet(code: str, language: str) -> Iterator[Draft]:
     elif re.fullmatch(r"\w+=\w+", code) and family == "python":
         check = node_check(family, ["keyword_argument"], "^" + code.replace("=", r"\s*=\s*") + "$")
         yield Draft(code, check, [f"run({code})"], ["run()"])
-    elif re.search(r"\w", code) and re.search(r"[(=]", code):
+    elif re.match(r"[^\[].*\w|\w", code) and re.search(r"[(=]", code):
         pattern = re.sub(r"\.\.\.|…", "$$$", code)
         yield _pattern(code, family, pattern, re.sub(r"\.\.\.|…", "value", code))
 
@@ -112,13 +112,13 @@ def _name(call: re.Match[str], family: str) -> Iterator[Draft]:
 
 
 def _arguments(written: str) -> tuple[str, str]:
-    """A call's arguments as a pattern, and as an example. A string stands for any string."""
+    """A call's arguments as a pattern, and as an example. A placeholder string stands for any string."""
     example = re.sub(r"\.\.\.|…", "value", written)
     if not re.search(r"""\w\(|["'=]|\b(?:true|false|nil|null|None|True|False)\b""", written):
         return "($$$)", "(value)"
     if "=" in written:
         return re.sub(r"\.\.\.|…", "$$$", written), example
-    pattern = re.sub(r"""(["']).*?\1""", "$TEXT", written, count=1)
+    pattern = re.sub(r"""(["'])(?:\.\.\.|…|foo|xxx+)\1""", "$TEXT", written, count=1)
     pattern = re.sub(r"(?<=[(,]) ?(?!true|false|nil|null)[a-z]\w*(?=[,)])", "$_", pattern)
     return re.sub(r"\.\.\.|…", "$$$", pattern), example
 

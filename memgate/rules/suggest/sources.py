@@ -22,7 +22,7 @@ _IMPORT_STATEMENT = re.compile(
     r"|(?:import|use|require) ['\"]?(?P<plain>[\w.:/-]+)['\";]*"
 )
 _DIRECTIVE = re.compile(
-    r"(?://|#|/\*)\s*[^\[!].*|@ts-[\w-]+|eslint-disable\S*|noqa|nolint|type: ?ignore|TODO|FIXME"
+    r"(?://|#|/\*)\s*[^\[!#].*|@ts-[\w-]+|eslint-disable\S*|noqa|nolint|type: ?ignore|TODO|FIXME"
 )
 _NEEDS_A_REASON = re.compile(
     r"(?i)(?:without|requires?|needs?|must|always).{0,40}(?:reason|expla|justif|description|code)"
@@ -36,7 +36,7 @@ _IS_A_LIBRARY = re.compile(
 def from_ban(ban: Ban, reading: Reading, language: str | None) -> Iterator[Draft]:
     named = [idiom.draft() for idiom in idioms.named_in(ban.words, language)]
     yield from named
-    if ban.act in (Act.EDIT, Act.RUN):
+    if ban.act is Act.RUN or (ban.act is Act.EDIT and not re.match(r"touch\w* \w+\.\w", ban.words)):
         return
     ban = replace(ban, code=[code for code in ban.code if not _is_file(code, ban)])
     if ban.members:
@@ -47,13 +47,15 @@ def from_ban(ban: Ban, reading: Reading, language: str | None) -> Iterator[Draft
             yield from imports.of_module(name, imports.library_language(name, language) or language)
         elif name in BUILTINS | METHODS and language:
             yield from _from_code(name, ban, language)
-        elif name != "any":
+        elif name != "any" and not (named and name == "type"):
             yield from (idiom.draft() for idiom in idioms.named_in(name, language))
     for code in ban.code:
         if re.match(r"\.\.(?:/|$)|\./", code) and re.search(
             r"(?i)import|relative|相对|导入|引[入用]", ban.words
         ):
             code = "relative import"
+        if re.match(r"instantiat|construct|实例化", ban.words) and re.fullmatch(r"[A-Z]\w+", code):
+            code = f"{code}()" if language == "python" else f"new {code}()"
         if constructs := [idiom.draft() for idiom in idioms.named_in(code, language)]:
             yield from constructs
         elif _is_style_class(code, ban, reading):
@@ -64,7 +66,7 @@ def from_ban(ban: Ban, reading: Reading, language: str | None) -> Iterator[Draft
 
 def _is_file(code: str, ban: Ban) -> bool:
     return ban.act is not Act.IMPORT and bool(
-        re.search(r"\.(?:ya?ml|toml|md|lock|txt)$|^\.[jt]sx?$|\w/$", code)
+        re.search(r"\.(?:ya?ml|toml|md|lock|txt|[jt]sx?|py|rb|rs|vue)$|\w/$", code)
     )
 
 
@@ -110,7 +112,9 @@ def _from_code(code: str, ban: Ban, language: str | None) -> Iterator[Draft]:
             drafts += imports.of_module(code, language)  # a plain word may as well be a library
         yield from drafts
         if not drafts and len(code) >= _SHORTEST_TEXT and not code.isalpha():
-            yield _text(re.sub(r"(?<=\S{4})[\"']?(?:\.\.\.|…).*", "", code))
+            text = re.sub(r"(?<=\S{4})[\"']?(?:\.\.\.|…|\*|(?<=\()\)).*", "", code)
+            if not re.search(r"\.\.\.|…", text):  # no file holds the gap
+                yield _text(text)
 
 
 def _text(text: str) -> Draft:

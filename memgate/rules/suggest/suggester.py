@@ -53,7 +53,6 @@ def suggest(
             *unnamed,
             *commands.from_rivals(reading),
             *commands.from_required(reading),
-            *imports.from_form(reading, language),
             *sources.unexplained_directives(reading, language),
         ]
     ) or _proven(paths.companions(reading)):
@@ -102,9 +101,8 @@ def _source_drafts(ban: Ban, reading: Reading, language: str | None) -> list[Dra
     if language == "vue" and not drafts:
         drafts = list(sources.from_ban(ban, reading, "javascript"))
     wanted = [code for code in reading.preferred if code not in ban.code]
-    return list(
-        filter(None, (imports.sparing(snippets.as_part_of_names(draft, wanted), wanted) for draft in drafts))
-    )
+    narrowed = (imports.sparing(snippets.as_part_of_names(draft, wanted), wanted) for draft in drafts)
+    return [draft for draft in narrowed if draft and not draft.hits_any(wanted)]
 
 
 def _proven(drafts: Iterable[Draft]) -> list[Draft]:

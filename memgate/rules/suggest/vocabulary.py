@@ -30,7 +30,6 @@ SUBCOMMANDS = _words(
 # Programs that do one job, of which a repository picks one.
 RIVALS = (("npm", "yarn", "pnpm", "bun"), ("pip", "uv", "poetry", "pipenv", "pdm"))
 PRODUCT_PROGRAMS = {
-    "xcode": "xcodebuild",
     "maven": "mvn",
     "homebrew": "brew",
     "webpack": "webpack",
@@ -40,6 +39,7 @@ RUN_BY = {
     **dict.fromkeys(("uv", "poetry", "pipenv", "pdm"), ("python", "pytest")),
     "bundle": ("rspec", "rake", "rubocop"),
 }
+CHANGES_DEPENDENCIES = ("install", "add", "ci", "remove", "uninstall", "update", "upgrade", "sync")
 INSTALL_SUBCOMMAND = {"uv": "add", "poetry": "add", "pdm": "add"}
 
 FLAG_OWNERS = {
@@ -141,6 +141,8 @@ LANGUAGE_SIGNS = (
     ("python", r"\b(?:datetime|typing|pytest|os|sys|subprocess|asyncio)\.|\bprint\b|utcnow|\bexcept:|noqa"),
     ("typescript", r"\b(?:console|process|window|document|JSON|Math|React)\.|@ts-|`(?:as )?any`|innerHTML"),
     ("typescript", r"\b(?:React|localStorage|debugger|use[A-Z]\w+)\b|`(?:var|enum)`|\.only\b"),
-    ("javascript", r"`[a-z]+[A-Z]\w*\(\)`"),
+    ("python", r"\b(?:Optional|Union|List|Dict|Tuple)\[|\b(?:None|True|False)`"),
+    ("typescript", r"`@[\w-]*/|`<\w+ ?/?>`|\bas const\b|\b(?:JSX|Tailwind|Next\.js|Vitest|Jest)\b"),
+    ("javascript", r"`(?:\w+\.)?[a-z]+[A-Z]\w*\(\)`|\b(?:alert|confirm|fetch)\("),
     ("python", r"`[a-z]+_\w+\(\)`"),
 )
