@@ -1,9 +1,9 @@
 from typing import Annotated
 
-from memgate.core.tools import Session, Toolbox
 from pydantic import Field
 
 from memgate.core.access import Actor
+from memgate.core.tools import Session, Toolbox
 from memgate.text.handover import marked
 from review.briefs.composing import as_text, compose
 

@@ -81,7 +81,12 @@ def read(data: bytes, form: Fields, *, identity: str) -> tuple[str | None, int |
 def differences(edited: Fields, base: Mapping[str, Any], form: Fields) -> Fields:
     """Both sides go through the file format, so only what a person changed is a difference."""
     _, _, exported = read(write({"id": ""}, base, form), form, identity="id")
-    return {name: value for name, value in edited.items() if value != exported[name]}
+    return {name: value for name, value in edited.items() if _trimmed(value) != _trimmed(exported[name])}
+
+
+def _trimmed(value: Any) -> Any:
+    """Editors add and strip spaces at the ends of lines."""
+    return [line.rstrip() for line in value.split("\n")] if isinstance(value, str) else value
 
 
 def _front_matter(text: str) -> Fields:

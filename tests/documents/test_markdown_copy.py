@@ -157,7 +157,8 @@ def test_export_refuses_a_folder_with_other_files(folder):
 
 
 def test_each_document_has_its_own_outcome(agent, reviewer):
-    path = f"memories/{reviewer.remember(CHINESE)}.md"
+    lesson = f"{CHINESE}\n{ENGLISH}"
+    path = f"memories/{reviewer.remember(lesson)}.md"
     files = download(agent)
     text = files.pop(path).decode()
 
@@ -166,14 +167,14 @@ def test_each_document_has_its_own_outcome(agent, reviewer):
         [found] = body(agent.upload("/markdown-copy/imports", upload(changed)))["edits"]
         return found["outcome"]
 
-    assert outcome(text.replace("\n", "\r\n").encode("utf-16")) == "unchanged"
+    assert outcome(text.replace("\n", " \r\n").encode("utf-16")) == "unchanged"
     assert outcome(text.replace("kind: lesson", "kind:   'lesson'").encode() + b"\n\n") == "unchanged"
     for mistake in ("kind: [", "knd: fact", "kind: rumour", "paths: *.py", "tags: one", "visibility: shared"):
         assert outcome(text.replace("kind: lesson", mistake).encode()) == "invalid", mistake
     assert outcome(text.replace("revision: 1\n", "").encode()) == "invalid"
     assert reviewer.proposals(status="pending") == []
     assert outcome(None) == "proposed"
-    assert agent.recall(CHINESE) == [CHINESE]
+    assert agent.recall(CHINESE) == [lesson]
 
 
 def test_a_copy_goes_back_only_to_its_project(reviewer, outsider):
