@@ -3,8 +3,7 @@
 import asyncio
 import json
 
-from memgate.client import Client
-from memgate.client.connect.handoffs import waiting_handoffs
+from tests.agents.machine import Machine
 from tests.agents.mcp_calls import call, mcp_client, refusal
 from tests.support.server import Server
 
@@ -36,13 +35,14 @@ def test_a_task_left_over_mcp_is_resumed_by_command_and_back(tmp_path):
 
     with Server(tmp_path) as server:
         task, handoff = asyncio.run(leave(server))
-        with Client(server.url, server.agent_token) as client:
-            [mention] = waiting_handoffs(client)
-            assert handoff in mention and "Charges work." not in mention
+        (tmp_path / "laptop").mkdir()
+        machine = Machine(tmp_path / "laptop")
+        machine.run("connect", "codex", "--url", server.url, env={"MEMGATE_TOKEN": server.agent_token})
+        told = machine.session("codex").start()
+        assert handoff in told and "Charges work." not in told
 
         def run(*arguments, **options):
-            env = {"MEMGATE_URL": server.url, "MEMGATE_TOKEN": server.agent_token}
-            return server.run(*arguments, env=env, **options).stdout
+            return machine.run(*arguments, **options).stdout
 
         assert handoff in run("handoff", "list")
         resumed = run("handoff", "claim", handoff)

@@ -12,7 +12,4 @@ def waiting_handoffs(server: Client) -> list[str]:
         return []
     named = ", ".join(f"{handoff['id']} from {handoff['owner']}" for handoff in waiting[-MOST_NAMED:])
     more = f" and {len(waiting) - MOST_NAMED} more" if len(waiting) > MOST_NAMED else ""
-    return [
-        f"Unreviewed handoffs are waiting: {named}{more}. `list_tasks` shows them, "
-        "and `claim_handoff` resumes one if the user wants that."
-    ]
+    return [f"Unreviewed handoffs are waiting: {named}{more}. The `list_tasks` tool shows them."]

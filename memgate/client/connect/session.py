@@ -11,6 +11,7 @@ from memgate import limits
 from memgate.client import Client
 from memgate.client.citations import checkout_id, checkout_root
 from memgate.client.connect.clients import AGENT_CLIENTS, reply
+from memgate.client.connect.handoffs import waiting_handoffs
 from memgate.client.connect.spool import Spool
 from memgate.client.connection import Connection
 from memgate.client.credentials import credentials_for
@@ -47,6 +48,7 @@ class Session:
                 try:
                     synced.news += self._withdrawn_memories(server)
                     memories = self._recall(server, self._field("initialPrompt"), core=True)
+                    synced.news += waiting_handoffs(server)
                 except MemgateError as error:
                     synced.problems.append(error.message)
         if refused := len(list(spool.refused.glob("*"))):
