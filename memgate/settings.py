@@ -1,7 +1,6 @@
 """Django's and Celery's settings. docs/configuration.md lists the variables that change them."""
 
 import os
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -37,6 +36,7 @@ if os.environ.get("MEMGATE_BEHIND_PROXY") == "1":
 
 MEMGATE_APPS = [
     "memgate.core",
+    "memgate.accounts",
     "memgate.trajectories",
     "memgate.memory",
     "memgate.taskmemory",
@@ -49,7 +49,6 @@ MEMGATE_APPS = [
     "review.briefs",
     "review.markdown_copy",
 ]
-MEMGATE_APPS = [app for app in MEMGATE_APPS if find_spec(app)]
 INSTALLED_APPS = [
     "django.contrib.auth",
     "django.contrib.contenttypes",

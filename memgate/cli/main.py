@@ -2,7 +2,6 @@
 
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 
 import click
 
@@ -53,9 +52,7 @@ class LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             return None
         module, name = COMMANDS[cmd_name].split(":")
-        if not find_spec(f"memgate.cli.{module}"):
-            return None
-        command: click.Command | None = getattr(import_module(f"memgate.cli.{module}"), name, None)
+        command: click.Command = getattr(import_module(f"memgate.cli.{module}"), name)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from django import template
 from django.template import Context
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
@@ -21,10 +21,7 @@ register.filter("reveal", reveal)
 
 @register.simple_tag(takes_context=True)
 def project_url(context: Context, view: str, **kwargs: Any) -> str:
-    try:
-        return reverse(view, kwargs={"project": context["project"].slug, **kwargs})
-    except NoReverseMatch:
-        return ""
+    return reverse(view, kwargs={"project": context["project"].slug, **kwargs})
 
 
 @register.filter
