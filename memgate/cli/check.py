@@ -12,7 +12,7 @@ from memgate.checks.portable.check import check_checkout
 from memgate.checks.portable.files import CannotCheck
 from memgate.checks.portable.formats import FORMATS, counted, printable, render
 from memgate.checks.portable.repository import Outcome
-from memgate.client.rules_checkout import Installed, installed
+from memgate.client.rules.checkout import Installed, installed
 from memgate.errors import Forbidden, MemgateError, NotFound
 
 
@@ -72,8 +72,8 @@ def _show(rows: Sequence[dict[str, Any]], label: str) -> None:
 def _report(export: Installed, outcome: Outcome, base: str | None) -> None:
     from memgate.checks.exporters.scripts import rule_data
     from memgate.client import Client
-    from memgate.client.rules_folder import rule_from
-    from memgate.client.rules_reports import findings_by_rule, send_report
+    from memgate.client.rules.folder import rule_from
+    from memgate.client.rules.reports import findings_by_rule, send_report
 
     rows = findings_by_rule(export.rules, outcome)
     _show(rows, "exported")

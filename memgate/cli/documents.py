@@ -39,14 +39,15 @@ def export(folder: Path, private: bool, agents_md: bool, budget: int | None, as_
     Edit the files, and `memgate import DIR` turns each change into a proposal. Once AGENTS.md has the
     block, every export into that repository keeps it up to date.
     """
-    from memgate.client import markdown_copy_block, markdown_copy_folder
+    from memgate.client.markdown_copy import block
+    from memgate.client.markdown_copy.folder import export as export_folder
 
     place = folder.resolve()
     root = next((above for above in [place, *place.parents] if (above / ".git").exists()), Path.cwd())
     try:
         with Client() as client:
-            result = markdown_copy_folder.export(client, folder, private=private)
-            updated = markdown_copy_block.update(
+            result = export_folder(client, folder, private=private)
+            updated = block.update(
                 client, root / "AGENTS.md", budget=budget, create=agents_md or bool(budget)
             )
     except OSError as error:

@@ -11,8 +11,8 @@ from memgate.checks.portable.files import RULES_FILE
 from memgate.checks.portable.formats import counted
 from memgate.cli.output import json_option, print_json, say
 from memgate.client import Client
-from memgate.client.rules_checkout import installed, locate
-from memgate.client.rules_reports import send_report
+from memgate.client.rules.checkout import installed, locate
+from memgate.client.rules.reports import send_report
 from memgate.errors import Invalid, MemgateError, NotFound
 
 folder_argument = click.argument(
@@ -34,7 +34,7 @@ def export(folder: Path | None, only_check: bool, as_json: bool) -> None:
 
     Files of revoked rules are removed. Nothing else is touched.
     """
-    from memgate.client import rules_folder
+    from memgate.client.rules import folder as rules_folder
 
     root, folder = locate(folder)
     with Client() as client:

@@ -3,7 +3,7 @@ from typing import Any
 from django.http import HttpResponse
 from ninja import Field, File, Query, Router, Schema, UploadedFile
 
-from memgate.client.markdown_copy import pack
+from memgate.client.markdown_copy.files import pack
 from memgate.core.access import Actor
 from memgate.core.rest import ApiRequest, ProposalRef
 from review.markdown_copy import exporting

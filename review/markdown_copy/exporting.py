@@ -8,7 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 from django.utils.text import Truncator
 
-from memgate.client.markdown_copy import MANIFEST, Manifest, digest
+from memgate.client.markdown_copy.files import MANIFEST, Manifest, digest
 from memgate.core.access import Actor
 from memgate.core.models import Visibility
 from memgate.memory.models import Memory, MemoryQuerySet

@@ -9,7 +9,7 @@ from django.db.models import Q
 from pydantic import ValidationError
 
 from memgate import limits
-from memgate.client import markdown_copy as copy
+from memgate.client.markdown_copy import files as copy
 from memgate.client.skills.paths import check_paths
 from memgate.core.access import Actor
 from memgate.core.models import Proposal

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 from memgate.checks.exporters import archive, export
 from memgate.cli.main import cli
-from memgate.client.rules_folder import unpack
+from memgate.client.rules.folder import unpack
 from memgate.errors import Conflict, Invalid, Unavailable
 from tests.checks.cases import LESSONS, imports, rule
 

@@ -5,7 +5,7 @@ from click.testing import CliRunner
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from memgate.cli.main import cli
-from memgate.client import markdown_copy
+from memgate.client.markdown_copy import files as markdown_copy
 from memgate.errors import MemgateError
 from memgate.intake import memoryfiles
 from tests.support.callers import body

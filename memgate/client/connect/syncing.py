@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from memgate.checks.portable.files import DEFAULT_FOLDER, RULES_FILE, CannotCheck, read_export
-from memgate.client import Client, rules_folder
+from memgate.client import Client
 from memgate.client.citations import check_and_report, checkout_root
 from memgate.client.connect.configuration import remove_empty
 from memgate.client.connection import Connection
-from memgate.client.rules_reports import send_report
+from memgate.client.rules import folder as rules_folder
+from memgate.client.rules.reports import send_report
 from memgate.client.skills.checkout import Checkout, State
 from memgate.client.skills.folders import AGENT_FOLDERS, installed_names
 from memgate.client.skills.lock import LOCK_FILE, read_lock

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from memgate.client import Client
-from memgate.client import markdown_copy as copy
-from memgate.client.markdown_copy import MANIFEST, Files
+from memgate.client.markdown_copy import files as copy
+from memgate.client.markdown_copy.files import MANIFEST, Files
 from memgate.client.skills.paths import check_paths
 from memgate.client.skills.storage import write_atomically
 from memgate.errors import Conflict, Invalid

@@ -1,0 +1,1 @@
+"""The Markdown copy on an agent's machine."""

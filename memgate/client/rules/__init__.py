@@ -1,0 +1,1 @@
+"""The exported rules in a checkout."""
