@@ -39,6 +39,7 @@ SKILL: Fields = {
 RULE: Fields = {"stage": "", "memory": "", "check": {}, "violations": [], "allowed": [], "message": ""}
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.S | re.M)
+_BLANK_START = re.compile(r"\A\s*\n")
 _SHAPES: dict[type, str] = {str: "text", list: "a list", dict: "a mapping"}
 
 
@@ -74,7 +75,7 @@ def read(data: bytes, form: Fields, *, identity: str) -> tuple[str | None, int |
             raise Invalid(f"`{key}` is not a field here. These are: {', '.join(names)}.")
         if value != "" and not isinstance(value, type(form[key])):
             raise Invalid(f"`{key}` must be {_SHAPES[type(form[key])]}.")
-    fields[body] = (found[2] if found else text).lstrip("\n").rstrip()
+    fields[body] = _BLANK_START.sub("", found[2] if found else text).rstrip()
     return name, int(revision) if revision else None, form | {k: v for k, v in fields.items() if v}
 
 
