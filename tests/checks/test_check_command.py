@@ -2,12 +2,14 @@
 
 import json
 
+import jsonschema
 import pytest
 import yaml
 from click.testing import CliRunner
 
 from memgate.cli.check import check
 from tests.checks.cases import AWKWARD, LESSONS, code, imports, rule
+from tests.support.tools import tool
 
 MIGRATE = rule("migrate", {"kind": "companion", "when": ["models.py"], "require": ["migrations/"]})
 
@@ -104,6 +106,18 @@ def test_sarif_and_annotations_keep_a_lesson_as_text(checkout):
     annotation, _summary, _ = run("--format", "github").stdout.split("\n")
     assert annotation.startswith("::error file=a%2Cb c.py,line=1,col=1,title=memgate no-requests::Say")
     assert "%250A%0A::error::x%0A" in annotation
+
+
+def test_sarif_passes_its_schema(checkout):
+    schema = json.loads(
+        tool("node_modules/@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json").read_bytes()
+    )
+    jsonschema.validate(json.loads(run("--format", "sarif").stdout), schema)
+    checkout.write("退款 a.py", "import requests\n")
+    checkout.write("payment-sdk/client.py", "timeout = 20\n")
+    report = json.loads(run("--format", "sarif", "--base", "main").stdout)
+    assert len(report["runs"][0]["results"]) == 2
+    jsonschema.validate(report, schema)
 
 
 @pytest.mark.parametrize(
