@@ -120,7 +120,7 @@ def _broker() -> Iterator[Finding]:
         with import_module("memgate.celery").app.connection_for_write(connect_timeout=5) as connection:
             connection.ensure_connection(max_retries=0)
     except Exception as error:  # each transport has its own errors, and a missing client is one more
-        remedy = "Check CELERY_BROKER_URL. Redis needs memgate-workbench[redis]."
+        remedy = "Check CELERY_BROKER_URL. For Redis, `pip install '.[redis]'` in memgate's source folder."
         yield Finding("broker", "problem", f"Cannot reach the broker: {error}\n{remedy}")
     else:
         yield Finding("broker", "ok", "reachable")

@@ -21,7 +21,7 @@ DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 _RETRY_SECONDS = 30
 _SETTINGS_FILES = ["tokenizer.json", "1_Pooling/config.json"]
 _TORCH_FILES = ["*.json", "*.txt", "*.safetensors", "*.model"]
-_NEEDS_EXTRA = "has no ONNX weights. Install memgate-workbench[multilingual] to run it."
+_NEEDS_EXTRA = "has no ONNX weights. To run it, `pip install '.[multilingual]'` in memgate's source folder."
 
 _lock = threading.Lock()
 _loaded: dict[str, Embedder] = {}

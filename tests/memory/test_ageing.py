@@ -76,7 +76,9 @@ def test_a_sensitive_memory_is_erased_from_every_table(project, agent, reviewer,
     assert body(reviewer.get(f"/memories/{memory}"))["status"] == "erased"
     for erased in (proposal, unapproved):
         now = body(reviewer.get(f"/proposals/{erased['id']}"))
-        assert web.get(reverse("review:proposal", args=["shop", erased["id"]]), follow=True).status_code == 200
+        assert (
+            web.get(reverse("review:proposal", args=["shop", erased["id"]]), follow=True).status_code == 200
+        )
         for action in ("undo", "approve", "restore"):
             assert reviewer.decide(now, action).status_code in (409, 422)
     assert web.get(reverse("review:memory", args=["shop", memory])).status_code == 200
