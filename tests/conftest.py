@@ -1,4 +1,6 @@
+import pgtrigger
 import pytest
+from django.db.backends.postgresql.operations import DatabaseOperations
 from hypothesis import settings as hypothesis_settings
 
 from memgate.core import jobs
@@ -27,6 +29,15 @@ def _embedding_model():
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings(django_db_modify_db_settings_parallel_suffix):
     with running_database():
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _audit_log_may_be_flushed():
+    """Django empties the tables after a transactional test, which the audit log refuses."""
+    flush = pgtrigger.ignore("core.AuditEvent:not_truncated")(DatabaseOperations.execute_sql_flush)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(DatabaseOperations, "execute_sql_flush", flush)
         yield
 
 

@@ -1,19 +1,18 @@
 """The hash-chained record of who changed what."""
 
-import hashlib
-import json
+from datetime import UTC
 from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 
+from memgate.core import audit_chain
 from memgate.core.access import Actor
+from memgate.core.audit_chain import digest_of
 from memgate.core.models import AuditEvent, Project
 from memgate.core.transactions import lock
 
-
-def digest_of(value: Any) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+__all__ = ["digest_of", "first_broken_event", "hashed_fields", "record"]
 
 
 def record(actor: Actor, action: str, subject: str, **details: str | int | bool | list[str] | None) -> None:
@@ -36,16 +35,29 @@ def record(actor: Actor, action: str, subject: str, **details: str | int | bool 
         event.save()
 
 
-def first_broken_event(project: Project) -> AuditEvent | None:
-    previous_hash = ""
-    for event in project.audit_events.iterator():
+def first_broken_event(project: Project, *, after: int = 0) -> AuditEvent | None:
+    """Checks the whole chain, or what follows the event numbered `after`."""
+    events = project.audit_events
+    previous_hash = events.filter(number=after).values_list("hash", flat=True).first() or ""
+    for event in events.filter(number__gt=after).iterator():
         if event.hash != _hash(event, previous_hash):
             return event
         previous_hash = event.hash
     return None
 
 
+def hashed_fields(event: AuditEvent) -> dict[str, Any]:
+    return {
+        "at": event.at.astimezone(UTC).isoformat(timespec="microseconds"),
+        "project": event.project_id,
+        "action": event.action,
+        "user": event.user_id or None,
+        "token": event.token_id or None,
+        "subject": event.subject,
+        "details": event.details,
+        "salt": event.salt,
+    }
+
+
 def _hash(event: AuditEvent, previous_hash: str) -> str:
-    who = [event.project_id, event.user_id, event.token_id]
-    what = [event.action, event.subject, event.details]
-    return digest_of([previous_hash, event.number, event.at.isoformat(), *who, *what])
+    return audit_chain.link(previous_hash, event.number, digest_of(hashed_fields(event)))

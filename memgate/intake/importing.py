@@ -144,6 +144,6 @@ def _blank_uncited(trajectory: Trajectory, *, after: int) -> None:
     """Steps from an earlier import stay as they are, since something may have been built on them."""
     cited = Evidence.objects.filter(step__trajectory=trajectory)
     uncited = trajectory.steps.filter(number__gt=after).exclude(pk__in=cited.values("step"))
-    uncited.update(text="", arguments={}, command="", paths=[])
+    uncited.blank()
     if not after:
         Trajectory.objects.filter(pk=trajectory.pk).update(title="", task="")

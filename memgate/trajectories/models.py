@@ -12,6 +12,10 @@ class TrajectoryQuerySet(models.QuerySet["Trajectory"]):
         found = self.filter(project=actor.project)
         return found.filter(owner=actor.user) if actor.is_agent else found
 
+    def whole(self) -> "TrajectoryQuerySet":
+        """Those that neither erasure nor retention has taken text from."""
+        return self.filter(erased_at=None, trimmed_at=None)
+
 
 class Trajectory(models.Model):
     id = id_field("trj")
@@ -34,6 +38,9 @@ class Trajectory(models.Model):
     tool_errors = models.PositiveIntegerField(default=0)
     human_messages = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(default=timezone.now)
+    grown_at = models.DateTimeField(default=timezone.now)  # when an import last added steps
+    trimmed_at = models.DateTimeField(null=True)  # when retention last blanked its uncited steps
+    erased_at = models.DateTimeField(null=True)
 
     objects = TrajectoryQuerySet.as_manager()
 
@@ -54,6 +61,12 @@ class Trajectory(models.Model):
         )
 
 
+class StepQuerySet(models.QuerySet["Step"]):
+    def blank(self) -> int:
+        """Removes what was said and done. The steps keep their numbers, keys and kinds."""
+        return self.update(text="", arguments={}, command="", paths=[])
+
+
 class Step(models.Model):
     trajectory = models.ForeignKey(Trajectory, models.PROTECT, related_name="steps")
     number = models.PositiveIntegerField()  # from 1, and never changed: the id that evidence and links use
@@ -72,6 +85,8 @@ class Step(models.Model):
     status = models.CharField(max_length=16, blank=True)
     exit_code = models.BigIntegerField(null=True)
 
+    objects = StepQuerySet.as_manager()
+
     class Meta:
         ordering = ["number"]
         constraints = [
@@ -79,7 +94,7 @@ class Step(models.Model):
             models.UniqueConstraint(fields=["trajectory", "key"], name="one_step_per_key"),
         ]
         indexes = [models.Index(fields=["key"], name="steps_by_key")]
-        triggers = append_only("text", "arguments", "command", "paths")
+        triggers = append_only("text", "arguments", "command", "paths", "tool", "subagent")
 
     def plain(self) -> normalised.Step:
         return normalised.Step(

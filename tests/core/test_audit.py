@@ -1,8 +1,8 @@
 import pgtrigger
 import pytest
-from django.db import DatabaseError, transaction
+from django.db import DatabaseError, connection, transaction
 
-from memgate.core import audit
+from memgate.core import audit, audit_chain
 from memgate.core.models import AuditEvent, Decision, Proposal
 from memgate.memory.models import MemoryRevision
 
@@ -27,6 +27,7 @@ def test_the_chain_holds_no_content_and_shows_tampering(project, reviewer):
     [
         lambda: AuditEvent.objects.update(action=""),
         lambda: AuditEvent.objects.all().delete(),
+        lambda: connection.cursor().execute("SET CONSTRAINTS ALL IMMEDIATE; TRUNCATE core_project CASCADE"),
         lambda: Decision.objects.update(reason="rewritten"),
         lambda: Proposal.objects.update(content={"text": "swapped"}),
         lambda: MemoryRevision.objects.update(content={"text": "swapped"}),
@@ -41,7 +42,7 @@ def test_the_database_refuses_to_rewrite_history(reviewer, change):
 
 def test_a_failed_audit_write_aborts_the_decision(agent, reviewer, monkeypatch):
     proposal = agent.observe(CENTS)["proposal"]
-    monkeypatch.setattr(audit, "_hash", lambda *_: None)
+    monkeypatch.setattr(audit_chain, "link", lambda *_: None)
 
     with pytest.raises(DatabaseError):
         reviewer.decide(proposal, "approve")

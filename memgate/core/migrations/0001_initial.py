@@ -108,6 +108,8 @@ class Migration(migrations.Migration):
                 ("forbids_self_approval", models.BooleanField(default=False)),
                 ("skill_max_age_hours", models.PositiveIntegerField(default=72)),
                 ("digest_webhook", models.URLField(blank=True, max_length=500)),
+                ("transcript_days", models.PositiveSmallIntegerField(blank=True, null=True)),
+                ("usage_days", models.PositiveSmallIntegerField(blank=True, null=True)),
                 (
                     "team",
                     models.ForeignKey(
@@ -484,6 +486,7 @@ class Migration(migrations.Migration):
                 ("token_id", models.CharField(blank=True, max_length=32)),
                 ("subject", models.CharField(db_index=True, max_length=64)),
                 ("details", models.JSONField(default=dict)),
+                ("salt", models.CharField(default=memgate.core.models.base.new_salt, max_length=32)),
                 ("hash", models.CharField(max_length=64)),
                 (
                     "project",
@@ -510,6 +513,21 @@ class Migration(migrations.Migration):
                     hash="ab4a45c7178c918bf1539c5c5da268e0b59dba98",
                     operation="UPDATE OR DELETE",
                     pgid="pgtrigger_append_only_6d6e0",
+                    table="core_auditevent",
+                    when="BEFORE",
+                ),
+            ),
+        ),
+        pgtrigger.migrations.AddTrigger(
+            model_name="auditevent",
+            trigger=pgtrigger.compiler.Trigger(
+                name="not_truncated",
+                sql=pgtrigger.compiler.UpsertTriggerSql(
+                    func="RAISE EXCEPTION USING MESSAGE = TG_TABLE_NAME || ' is append-only';",
+                    hash="97a51e2d402a571b270e2683d0996aa5d6037b78",
+                    level="STATEMENT",
+                    operation="TRUNCATE",
+                    pgid="pgtrigger_not_truncated_b0e73",
                     table="core_auditevent",
                     when="BEFORE",
                 ),

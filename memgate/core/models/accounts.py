@@ -56,6 +56,8 @@ class Project(models.Model):
     forbids_self_approval = models.BooleanField(default=False)
     skill_max_age_hours = models.PositiveIntegerField(default=72)
     digest_webhook = models.URLField(max_length=500, blank=True)
+    transcript_days = models.PositiveSmallIntegerField(null=True, blank=True)  # unset: kept for good
+    usage_days = models.PositiveSmallIntegerField(null=True, blank=True)  # likewise
 
     objects = ProjectQuerySet.as_manager()
 

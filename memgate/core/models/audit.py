@@ -1,7 +1,8 @@
+import pgtrigger
 from django.db import models
 
 from memgate.core.models.accounts import Project
-from memgate.core.models.base import append_only
+from memgate.core.models.base import append_only, new_salt
 
 
 class AuditEvent(models.Model):
@@ -15,9 +16,19 @@ class AuditEvent(models.Model):
     token_id = models.CharField(max_length=32, blank=True)
     subject = models.CharField(max_length=64, db_index=True)
     details = models.JSONField(default=dict)
+    salt = models.CharField(max_length=32, default=new_salt)  # so that a sealed event cannot be guessed
     hash = models.CharField(max_length=64)
 
     class Meta:
         ordering = ["number"]
         constraints = [models.UniqueConstraint(fields=["project", "number"], name="one_audit_chain")]
-        triggers = append_only()
+        triggers = [
+            *append_only(),
+            pgtrigger.Trigger(
+                name="not_truncated",
+                when=pgtrigger.Before,
+                operation=pgtrigger.Truncate,
+                level=pgtrigger.Statement,
+                func="RAISE EXCEPTION USING MESSAGE = TG_TABLE_NAME || ' is append-only';",
+            ),
+        ]

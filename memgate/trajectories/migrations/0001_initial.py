@@ -47,6 +47,9 @@ class Migration(migrations.Migration):
                 ("tool_errors", models.PositiveIntegerField(default=0)),
                 ("human_messages", models.PositiveIntegerField(default=0)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("grown_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("trimmed_at", models.DateTimeField(null=True)),
+                ("erased_at", models.DateTimeField(null=True)),
                 (
                     "outcome_set_by",
                     models.ForeignKey(
@@ -121,13 +124,13 @@ class Migration(migrations.Migration):
                 "ordering": ["number"],
             },
         ),
-        migrations.AddIndex(
-            model_name="step",
-            index=models.Index(fields=["key"], name="steps_by_key"),
-        ),
         migrations.AddConstraint(
             model_name="trajectory",
             constraint=models.UniqueConstraint(fields=("project", "key"), name="one_trajectory_per_run"),
+        ),
+        migrations.AddIndex(
+            model_name="step",
+            index=models.Index(fields=["key"], name="steps_by_key"),
         ),
         migrations.AddConstraint(
             model_name="step",
@@ -142,8 +145,8 @@ class Migration(migrations.Migration):
             trigger=pgtrigger.compiler.Trigger(
                 name="append_only",
                 sql=pgtrigger.compiler.UpsertTriggerSql(
-                    func="\n        IF TG_OP = 'UPDATE' AND NOT EXISTS (\n            SELECT FROM jsonb_each(to_jsonb(NEW)) AS changed\n            WHERE changed.value <> to_jsonb(OLD) -> changed.key\n            AND NOT (changed.key = ANY(ARRAY['text', 'arguments', 'command', 'paths']::text[]) AND changed.value IN ('\"\"', '{}', '[]', 'null', '\"\\\\x\"'))\n        ) THEN RETURN NEW; END IF;\n        RAISE EXCEPTION USING MESSAGE = TG_TABLE_NAME || ' is append-only';\n    ",
-                    hash="cfb793aab845461126decf4727f832aa61224aea",
+                    func="\n        IF TG_OP = 'UPDATE' AND NOT EXISTS (\n            SELECT FROM jsonb_each(to_jsonb(NEW)) AS changed\n            WHERE changed.value <> to_jsonb(OLD) -> changed.key\n            AND NOT (changed.key = ANY(ARRAY['text', 'arguments', 'command', 'paths', 'tool', 'subagent']::text[]) AND changed.value IN ('\"\"', '{}', '[]', 'null', '\"\\\\x\"'))\n        ) THEN RETURN NEW; END IF;\n        RAISE EXCEPTION USING MESSAGE = TG_TABLE_NAME || ' is append-only';\n    ",
+                    hash="370d61057d8208a9c02c6e584408f7994c1c0eb4",
                     operation="UPDATE OR DELETE",
                     pgid="pgtrigger_append_only_59541",
                     table="trajectories_step",
