@@ -68,8 +68,7 @@ def main() -> None:
     parser.add_argument("--misses", action="store_true", help="list the lessons that went wrong")
     arguments = parser.parse_args()
     if arguments.samples is None:
-        for half in ("tuning", "held-out"):
-            report(DATA / f"lessons-{half}.jsonl", misses=arguments.misses)
+        report(DATA / "rules.jsonl", misses=arguments.misses)
         return
     folder = (
         arguments.samples / "evaluation" if (arguments.samples / "evaluation").is_dir() else arguments.samples

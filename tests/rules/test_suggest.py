@@ -73,6 +73,13 @@ LESSONS = [
     ("Don't instantiate `Redis`", "ts", "new Redis(url)", "let cache: Redis"),
     ("Avoid the `os` helpers (`os.system`, `os.popen`)", "python", "import os\nos.popen(a)", "import os"),
     ("Our formatter is ruff, not `isort`.", None, "isort .", "ruff format"),
+    ("Don't use `Task.run()` instead of `Task.start()`", "python", "Task.run()", "Task.start()"),
+    ("Never run `prisma db push`", None, "pnpm --filter api prisma db push", "pnpm add prisma"),
+    ("Run `yarn jest`, not `jest`", None, "jest --watch", "yarn jest --watch"),
+    ("Strip any `breakpoint()` calls before you push", "python", "breakpoint()", "breakpoints = []"),
+    ("Never run `git push`, even if the tests pass", None, "git push", "git pull"),
+    ("`eval` must not appear in handlers", "python", "eval(text)", "evaluate(text)"),
+    ("服务端代码不能出现 `print()`", "python", "print(a)", "log.info(a)"),
 ]
 
 
@@ -103,6 +110,11 @@ def test_a_draft_hits_the_violation_and_spares_the_near_miss(lesson, language, v
         "Keep fixtures in `conftest.py`, never in `helpers.py`",
         "The key is `order_id`, not `order_number`",
         "Use `connect(url, timeout)` instead of `connect(url)`",
+        "Plain `pytest` skips the tests under `tests/slow/`.",
+        "Do not use `Base` prefixed classes",
+        "Don't use `os.getlogin()` to decide who may deploy",
+        "Don't add `asyncio.Lock` by default",
+        "Do not mix styles: `Enum` for closed sets, strings for open ones",
         "Code 117 means that the buyer cancelled.",
         "不要过度设计，保持函数简短",
         "",

@@ -3,7 +3,16 @@
 from __future__ import annotations
 
 from .globs import clean_path, wildcard
-from .programs import ALIASES, KEYWORDS, RUNNERS, SHELLS, SINGLE_DASH, VALUE_OPTIONS, WRAPPERS
+from .programs import (
+    ALIASES,
+    KEYWORDS,
+    PACKAGE_BINARIES,
+    RUNNERS,
+    SHELLS,
+    SINGLE_DASH,
+    VALUE_OPTIONS,
+    WRAPPERS,
+)
 from .shell import Simple, simple_commands
 
 TYPE_CHECKING = False
@@ -128,6 +137,8 @@ def _wrapped(call: Invocation) -> tuple[list[str], bool]:
     for word in (*rest[:1], *call.operands[:1]):
         if f"{name} {word}" in RUNNERS:
             return _after_options(rest[rest.index(word) + 1 :], RUNNERS[f"{name} {word}"]), True
+    if name in ("pnpm", "yarn", "bun") and call.operands and call.operands[0] in PACKAGE_BINARIES.split():
+        return rest[rest.index(call.operands[0]) :], True
     if name in (*SHELLS.split(), "source", ".", "python", "node", "ruby") and not _script(call):
         return ([] if call.has("-c") or call.has("-e") else _after_options(rest, "")), True
     return [], False

@@ -45,6 +45,12 @@ RUNNERS = {
     "python -m": "",
 }
 
+# pnpm, yarn and bun run these when given just the name. Any other word may be a subcommand or a script.
+PACKAGE_BINARIES = (
+    "biome cypress drizzle-kit eslint jest mocha next nx playwright prettier prisma ts-node tsc tsx turbo "
+    "vercel vite vitest wrangler"
+)
+
 # Options that take the next word as their value, by program or by program and subcommand.
 VALUE_OPTIONS = {
     "git": "-C -c --git-dir --work-tree --namespace",

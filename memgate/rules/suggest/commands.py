@@ -180,7 +180,8 @@ def _draft(
     for better in filter(None, map(words_of, preferred)):
         if better == words[: len(better)] and len(better) <= split:
             continue  # "use git, but never `git stash`"
-        if better[:split] != words[:split] and (" ".join(better[:2]) in RUNNERS or better[0] in RUNNERS):
+        has_runner = " ".join(better[:2]) in RUNNERS or better[0] in RUNNERS or better[1:2] == words[:1]
+        if better[:split] != words[:split] and has_runner:
             check["direct"] = True
         elif better[:split] == words[:split] and set(words) < set(better):
             extra = [word.partition("=")[0] for word in better if word not in words and word.startswith("-")]

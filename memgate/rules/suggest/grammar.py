@@ -30,6 +30,7 @@ class Reading:
     sentences: list[str]
     bans: list[Ban] = field(default_factory=list)
     preferred: list[str] = field(default_factory=list)
+    chosen: list[str] = field(default_factory=list)  # the first half of "`a`, not `b`"
     required: list[str] = field(default_factory=list)  # named in a sentence that insists
     requests: list[str] = field(default_factory=list)  # what is asked for, as written
 
@@ -47,6 +48,8 @@ def read(lesson: str) -> Reading:
             if (insists := phrases.INSISTS.search(sentence)) and not phrases.CONDITION.search(sentence):
                 reading.required += quoted.code_in(sentence[insists.end() :])
         previous = sentence
+    for ban in reading.bans:
+        ban.code = [code for code in ban.code if code not in reading.chosen]
     return reading
 
 
@@ -64,13 +67,22 @@ def _read_cues(reading: Reading, sentence: str) -> None:
         code = reading.quoted.code_in(kept[1])
         act = Act.ADD if is_path(code[0]) else Act.USE
         reading.bans.append(Ban(act, code[0], code, sentence=sentence))
-    cue = phrases.CUE.search(sentence)
+    for leftover in phrases.CLEAR_OUT.findall(sentence):
+        code = reading.quoted.code_in(leftover)
+        reading.bans.append(Ban(Act.USE, code[0], code, sentence=sentence))
+    cue, within_ban = phrases.CUE.search(sentence), False
     while cue:
         opening = phrases.OPENING.match(sentence, cue.end()) if cue["ban"] else None
         following = phrases.CUE.search(sentence, opening.end() if opening else cue.end())
         clause = sentence[cue.end() : following.start() if following else None]
         if phrases.CONTRAST.search(cue[0]):
-            reading.preferred += reading.quoted.code_in(sentence[: cue.start()].rstrip(" ,，")[-1:])
+            if within_ban and phrases.SUBSTITUTE.search(cue[0]):
+                cue = following  # "don't use `a` instead of `b`" asks for `b`
+                continue
+            better = reading.quoted.code_in(sentence[: cue.start()].rstrip(" ,，")[-1:])
+            reading.preferred += better
+            reading.chosen += better if "not" in cue[0] else []
+        within_ban = bool(opening) and not phrases.CLAUSE_END.search(clause)
         if cue["request"]:
             reading.preferred += reading.quoted.code_in(phrases.REASON.split(clause)[0])
             reading.requests.append(reading.quoted.restore(clause).strip())
@@ -97,7 +109,7 @@ def _ban(quoted: Quoted, cue: str, clause: str, sentence: str) -> Ban | None:
         return Ban(Act.ADD, quoted.restore(clause), quoted.code_in(ba["object"]), sentence=sentence)
     opening = phrases.OPENING.match(clause)
     objects = clause[opening.end() :] if opening else clause
-    if phrases.SITUATION.search(phrases.REASON.split(clause)[0]):
+    if phrases.SITUATION.search(phrases.REASON.split(clause)[0]) or phrases.ONE_USE.match(objects):
         return None
     if not opening and phrases.IN_A_PLACE.match(objects):
         return None  # "put it in `a`, never in `b`" bans no use of `b`
@@ -146,7 +158,7 @@ def _read_objects(
     while item := next(filter(None, (pattern.match(text, position) for pattern in patterns)), None):
         if item.re is phrases.NAME:
             ban.names.append(item["name"])
-        elif re.match(r"\s*(?:'s|的)", text[item.end() :]) and ban.act is not Act.EDIT:
+        elif phrases.MODIFIES.match(text, item.end()) and ban.act is not Act.EDIT:
             return  # the ban is on something that the code has
         elif members := phrases.MEMBERS_ASIDE.match(text, item.end()):
             position = members.end()
@@ -203,7 +215,7 @@ def _read_predicates(reading: Reading, sentence: str, previous: str) -> None:
 def _is_avoidable(code: str, reading: Reading) -> bool:
     """Harm is a mere fact, unless it comes from one exact command or the lesson names a way out."""
     if is_command(code):
-        return " " in code or len(reading.quoted.pieces) > 1
+        return " " in code or any(is_command(other) for other in reading.quoted.pieces if code not in other)
     return bool(reading.preferred) and _is_tool(code)
 
 

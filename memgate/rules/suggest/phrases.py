@@ -28,13 +28,15 @@ CUE = _pattern(
           |(?:cannot|can't)(?=\ (?:use|import|depend))|(?:forbidden|not\ allowed|prohibited)\ to
           |(?:forbidden|banned|prohibited|disallowed|not\ allowed|off[ -]limits)(?:\ [\w ]{1,30})?:|forbid|ban
           |(?:wrong|bad|incorrect):|under\ no\ circumstances(?:\ (?:should|may)\ you)?
-          |disallow|(?:ask|confirm|check\ with|get\ (?:approval|permission))(?:\ \w+){0,3}\ before(?:\ you)?
+          |forbids|disallows?
+          |(?:ask|confirm|check\ with|get\ (?:approval|permission))(?:\ \w+){0,3}\ before(?:\ you)?
           |(?:has|have|contains?|makes?)\ no(?=\ (?:imports?|dependenc\w+|calls?)\ (?:from|on|to)\b))(?!\w)
       | (?:^|(?<=[,:—–-])|(?<=\()(?=not))[\s*-]*(?:and\ |but\ |so\ |absolutely\ )?(?:no
       |not)\b(?!\ longer|\ need)
       | (?<=§\ )(?:and\ |but\ )?not\b | \bover(?=\ (?:\w+\ )?§) | ❌
       | \b(?:replaces|supersedes)(?=\ (?:\w+\ ){0,2}§) | (?<=\bwe\ )no\ longer
-      | 不要|禁止|严禁|不得|不能(?=\s*(?:直接|手动|使用|用|修改|改))|不许|不允许|不准|不可以?(?!能|用)
+      | 不要|禁止|严禁|不得|不能(?=\s*(?:直接|手动|使用|用|修改|改|出现|引入|调用))
+      |不许|不允许|不准|不可以?(?!能|用)
       |不应该?|切勿|请勿|勿
       | (?<![区分特级类识性差告个])别(?![名的人])|避免|禁用|杜绝|而不是|而非|不是(?=\s*§)|不再?(?=使用
       |用|引入|直接|手动|写|提交)
@@ -46,22 +48,24 @@ CUE = _pattern(
       |改为|改成|通过|用
     )"""
 )
-_ADVERBS = r"""(?:(?:ever|silently|directly|manually|hand|just|simply|blindly|to|try\ to|attempt\ to)[ -]
+_ADVERBS = r"""(?:(?:ever|silently|directly|manually|hand|just|simply|blindly|be|to|try\ to|attempt\ to)[ -]
     |直接|手动|手工|擅自|随意|私自|反向|自己|自行|再|去|[\s:：*-]|在[^，,。]{0,40}?(?:中|里面?|下|内|上|本地))*+"""
 VERBS = {
     Act.RUN: r"run(?:ning)?|execut(?:e|ing)|start(?!\ with)|launch|启动|运行|执行|跑",
     Act.IMPORT: r"""import(?:ing|s(?=\ from))?(?:\ from)?|requir(?:e|ing)|depend(?:ing|ency|encies)?\ on
+        |(?:pull|bring)\ in
         |导入|引入|引用|依赖""",
-    Act.EDIT: r"""edit(?:ing)?|modify(?:ing)?|touch(?:ing)?|chang(?:e|ing)|updat(?:e|ing)|alter|overwrite
+    Act.EDIT: r"""edit(?:ing)?|modify(?:ing)?|touch(?:ing)?|chang(?:e|ing)|updat(?:e|ing)|alter
+        |overwrite|patch
         |append\ to|writ(?:e|ing)\ to|make\ (?:any\ )?(?:changes|edits)\ (?:to|in)|(?:changes|edits)\ to
         |修改|编辑|改动|更改|手改|改|动|碰""",
     Act.ADD: r"""commit(?:ting)?|check\ in|stage|add(?:ing)?|creat(?:e|ing)|writ(?:e|ing)|leav(?:e|ing)
-        |introduc(?:e|ing)|put|plac(?:e|ing)|push(?=\ §)|includ(?:e|ing)|提交|添加|新增|创建|手写|写
-        |留下?|出现""",
+        |(?:re)?introduc(?:e|ing)|put|plac(?:e|ing)|push(?=\ §)|includ(?:e|ing)|提交|添加|新增|创建|手写|写
+        |留下?|残留|出现""",
     Act.USE: r"""us(?:e|ing)(?:\ of)?|call(?:ing)?|invok(?:e|ing)|pass(?:ing)?|rely\ on|reach\ for|access
         |read(?=\ §)|throw|raise|instantiat(?:e|ing)|construct|declar(?:e|ing)
         |do(?=\ §)|set(?=\ §)|hard-?cod(?:e|ing)|install(?=\ §)|硬编码|写死
-        |使用|调用|实例化|访问|通过(?=\s*§\s*[来去]?(?:创建|安装|启动|运行))|加上?|带上?|用""",
+        |使用|调用|实例化|访问|操作|通过(?=\s*§\s*[来去]?(?:创建|安装|启动|运行))|加上?|带上?|用""",
 }
 _ANY_VERB = "|".join(VERBS.values())
 _NAMED_VERB = "|".join(f"(?P<{act.name}>{verbs})" for act, verbs in VERBS.items())
@@ -73,7 +77,7 @@ OPENING = _pattern(
 _FILLER = r"""(?:(?:the|a|an|any|anything|raw|bare|plain|direct|native|global|built-?in|deprecated|legacy|old
     |new|standard|stdlib|generated|auto-generated|existing|stray|files?|code|contents?\ of|in|under|inside
     |within|from|directly|manually|by\ hand|commands?|like|python's|node's|go's|calls?\ to|with)\b
-    |任何|原生的?|裸的?|全局的?|内置的?|旧的|生成的|自动生成的|已有的|[\s:：*-])*"""
+    |直接|任何|原生的?|裸的?|全局的?|内置的?|旧的|生成的|自动生成的|已有的|[\s:：*-])*"""
 _NOUN = r"""(?:\s*(?:(?:calls?|statements?|files?|folders?|director(?:y|ies)|modules?|packages?
     |librar(?:y|ies)
     |crates?|macros?|types?|keywords?|functions?|methods?|commands?|flags?|options?|scripts?|comments?|blocks?
@@ -98,14 +102,25 @@ MEANS = _pattern(
     (?:[\w'-]+\ ){1,5}(?:with|by\ \w+ing|(?P<place>(?<=files\ )(?:in|under)))\ (?=§)"""
 )
 LEAVE_ALONE = _pattern(r"\b(?:leave|keep)\ (§)\ (?:alone|untouched|unchanged|as\ is)")
+CLEAR_OUT = _pattern(
+    r"""\b(?:remove|delete|strip)\ (?:all\ |any\ )?(§(?:(?:,|,?\ and|,?\ or)\ §)*)(?:\ \w+)?
+    \ before\ (?:you\ )?(?:commit|merg|push|submit|open)"""
+)
 KEEP_OUT = _pattern(r"\bkeep\ (§)\ out\ of\ (?:version\ control|commits|the\ repo|§|them|it)")
 CONTRAST = _pattern(r"instead|rather|over|^\W*(?:and\ |but\ )?not$|replaces|supersedes|而|代")
+SUBSTITUTE = _pattern(r"instead|in\ place|代")
+CLAUSE_END = _pattern(r"[,，:：—–(（]|\ -\ ")
+# "Don't use `a` to decide ..." and "not prefixed with `a`" leave every other use of `a` alone.
+ONE_USE = _pattern(
+    r"\s*(?:§\ to\ (?:decide|determine|tell|infer|guess|hide|work\ around)|(?:pre|suf)fixed|named|starting)\b"
+)
+MODIFIES = _pattern(r"\s*(?:'s|的)|[\ -](?:pre|suf)fix")
 FROM = _pattern(r"\b(?:from|of)\ (§)|从\s*(§)")
 BA = _pattern(r"\s*[把将](?P<object>[^，,]*?)(?:提交|加入)")
 LIST_SEPARATOR = _pattern(r"(?:\s*(?:[,、，/\n]|\b(?:or|and|nor)\b|或者?|和|以?及|与))+")
 EXAMPLES = _pattern(
     r"""^[^§,，]{0,50}?(?:[(（:：]|,?\ such\ as|,?\ like|,?\ e\.?g\.|\ (?:via|using)|，?[例比]?如)
-    \s*(?:e\.?g\.,?|i\.e\.,?|such\ as|like|[例比]?如)?\s*(?=§)"""
+    \s*(?:e\.?g\.,?|i\.e\.,?|such\ as|like|[例比]?如)?\s*(?=§(?!\ (?:only\ )?for\b))"""
 )
 ASIDE = _pattern(r"\s*[(（][^()（）]*[)）]")
 REASON = _pattern(
@@ -117,8 +132,8 @@ _LEAVE = r"(?!\ (?:\S+\ ){0,3}(?:ask|approv|permi|confirm|consent|request|instru
 # An agent is always at work, so this condition leaves no case out.
 _AT_WORK = r"(?!\ (?:iterating|developing|working|coding|(?:local\ )?development)(?!\ \w))"
 CONDITION = _pattern(
-    rf"""\b(?:without{_LEAVE}|before{_LEAVE}|(?:while|when|during){_AT_WORK}|after|until|if|twice|alone
-    |together|more\ than
+    rf"""\b(?:without{_LEAVE}|before{_LEAVE}|(?<!even\ )(?:(?:while|when|during){_AT_WORK}|if)|after|until
+    |twice|alone|everywhere|by\ default|together|more\ than
     |at\ the\ same|in\ parallel|concurrently|that\ (?:are|is|have|has)|as\ (?:a|an|the))\b
     |之前|之后|同时|期间|的时候"""
 )
@@ -134,24 +149,29 @@ BANNED_AFTER = _pattern(
     | \b(?:(?:must|should|may|can)(?:\ ?not|\ never|n?'t)|(?:is|are)\ (?:not|never)\ to)
         \ be\ (?:used|called|run|imported)\b
     | \b(?:never|do\ not|don't)\ (?:use|run|call|import|add)\ (?:this|it|them)\b(?!\ (?:to|as|for|with)\b)
+    | \b(?:must|should)\ (?:not|never)\ appear\b
+    | \b(?:will\ be|is|are|gets?)\ rejected\ (?:in|by)\ (?:review|CI)
+    | \b(?:is|are)\ (?:only\ )?run\ (?:only\ by\ CI|by\ CI\ only)
     | \b(?:is\ an?|are)\ (?:bug|mistake|anti-?pattern)s?(?!\ ?\w)
     | (?:必须|需要?|须)先?(?:征得|经过?|得到|获得)[^，,]{0,6}(?:同意|确认|批准|授权|许可)
     | 已?被?(?:废弃|弃用)|被禁[止用]|(?:禁止|不要|不得|不能)使?用\s*(?:$|[，,])"""
 )
 HARMS = _pattern(
-    r"""(?<=§)[^\w§]*(?:(?:will|can|silently|also|this|it|command|directly|here)\ )*
+    r"""(?<=§)[^\w§]*(?:(?:will|can|silently|also|this|it|command|directly|yourself|here)\ )*
     (?:destroy|wipe|bypass|skip|break|corrupt|discard|clobber|overwrite|leak|lose|blocks
         |(?:hang|crash|fail)(?!\w*\ (?:on|with|in|for|under|at)\b)
         |(?:does\ not|doesn't|won't)\ work|is\ (?:dangerous|unsafe|destructive|broken|slow|flaky)
         |会(?:导致|破坏|丢|覆盖|清空|删除|卡|报错|失败))"""
 )
 FROZEN_AFTER = _pattern(
-    r"""\b(?:is|are)\ (?:strictly\ )?(?:read-?only|frozen|immutable|(?:auto-?|machine-)?generated)\b
+    r"""\b(?:is|are)\ (?:strictly\ |[\w-]+\ and\ )?(?:read-?only|frozen|immutable
+        |(?:auto-?|machine-)?generated)\b
     | \b(?:not|never)\ (?:to\ )?(?:be\ )?(?:manually\ |hand-)?(?:edited|modified|changed|touched|committed)\b
-    | \b(?:never|do\ not|don't)\ (?:manually\ |directly\ |hand-)?(?:edit|modify|touch|change|commit)
-        (?:\ (?:it|them|this|these|those)(?:\ files?)?)?(?:\ (?:directly|manually|by\ hand))?\s*(?:$|[^\w\s§])
-    | (?:不要|禁止|不得|不能|不许|不可|不允许|请?勿|别|不)(?:直接|手动|手工)*(?:修改|编辑|改动?|动
-    |提交)(?:它们?|[到进至]\S{1,4})?\s*(?:$|[，,）)])
+    | \b(?:never|do\ not|don't)\ (?:manually\ |directly\ |hand-)?(?:edit|modify|touch|change|commit|patch)
+        (?:\ (?:it|them|this|these|those)(?:\ files?)?)?(?:\ (?:directly|manually|by\ hand|in\ place))?
+        \s*(?:$|[^\w\s§])
+    | (?:不要|禁止|不得|不能|不许|不可|不允许|请?勿|别|不)(?:直接|手动|手工|去)*(?:修改|编辑|改动?|动
+    |提交)(?:它们?|里面的\S{1,4}|[到进至]\S{1,4})?\s*(?:$|[，,）)])
     | \bas\ read-?only | \b(?:edits|changes)\ (?:will\ be|are|get)\ (?:overwritten|lost)
     | (?<=§\ )(?:will\ be|is|are|gets?)\ (?:overwritten|regenerated)\b
     | \b(?:not|never)\ (?:end\ up|go|land)\ in(?:to)?\ (?:a\ commit|git|version\ control|the\ repo)

@@ -28,6 +28,7 @@ _NEEDS_A_REASON = re.compile(
     r"(?i)(?:without|requires?|needs?|must|always).{0,40}(?:reason|expla|justif|description|code)"
     r"|(?:写明|说明|注明)原因"
 )
+_UTILITY = re.compile(r"(?:[hwz]|[mp][xytblr]?|bg|text|gap|space|(?:min|max)-[hw])-")
 _IS_A_LIBRARY = re.compile(
     r"(?i)\b(?:librar(?:y|ies)|packages?|modules?|crates?|imports?|dependenc)|库|包|模块|导入|引[入用]"
 )
@@ -77,7 +78,7 @@ def _may_be_module(name: str) -> bool:
 def _is_style_class(code: str, ban: Ban, reading: Reading) -> bool:
     """It looks like a package's name, so only its company tells."""
     prefix = code.partition("-")[0]
-    styling = re.search(r"(?i)tailwind|\bcss\b|\bclass|类名", reading.quoted.prose)
+    styling = re.search(r"(?i)tailwind|\bcss\b|\bclass|类名", reading.quoted.prose) or _UTILITY.match(code)
     return prefix != code and ban.act is not Act.IMPORT and bool(styling) and code[0] != "@"
 
 
