@@ -7,5 +7,6 @@ app_name = "agents"
 urlpatterns = [
     path("agents", views.agents, name="list"),
     path("agents/approve", views.approve, name="approve"),
+    path("agents/<str:id>/limits", views.limits, name="limits"),
     path("agents/<str:id>/revoke", views.revoke, name="revoke"),
 ]

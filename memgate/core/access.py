@@ -7,7 +7,7 @@ from datetime import timedelta
 from django.db.models import Q
 from django.utils import timezone
 
-from memgate.core.models import Membership, Project, Role, Token, User, Visibility
+from memgate.core.models import Membership, Place, Project, Role, Token, User, Visibility
 from memgate.errors import Forbidden, NotFound, Unauthenticated
 
 RANK = {Role.AGENT: 0, Role.VIEWER: 1, Role.REVIEWER: 2, Role.ADMIN: 3}
@@ -61,11 +61,19 @@ class Actor:
         self.require(Role.REVIEWER)
         if scope not in ("team", "global"):
             return
-        places = Q(team=None) | Q(team=self.project.team_id) if scope == "team" else Q(team=None)
-        held = Membership.objects.filter(places, project=None, role__in=[Role.REVIEWER, Role.ADMIN])
-        if not (self.user and held.filter(user=self.user).exists()):
-            place = "the team" if scope == "team" else "the installation"
-            raise Forbidden(f"Scope '{scope}' needs the reviewer role on {place}. Choose a narrower scope.")
+        place = Place.TEAM if scope == "team" else Place.INSTALLATION
+        if not (self.user and role_of(self.user, self.project, place) in (Role.REVIEWER, Role.ADMIN)):
+            raise Forbidden(
+                f"Scope '{scope}' needs the reviewer role on the {place}. Choose a narrower scope."
+            )
+
+    def administers(self, place: str) -> bool:
+        """Asks the database, so that a role which was just taken away grants nothing."""
+        return self.is_admin and (not self.user or role_of(self.user, self.project, place) == Role.ADMIN)
+
+    def require_admin_of(self, place: str) -> None:
+        if not self.administers(place):
+            raise Forbidden(f"This needs the admin role on the {place}.")
 
     def audience(self, prefix: str = "") -> Q:
         """Rows with `visibility`, `owner` and `readers` that this actor is meant to see."""
@@ -83,10 +91,9 @@ def hash_secret(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def role_of(user: User, project: Project) -> Role | None:
-    places = Q(project=project) | Q(team=project.team_id) | Q(team=None, project=None)
-    held = Membership.objects.filter(places, user=user, user__is_active=True).values_list("role", flat=True)
-    return max(map(Role, held), key=RANK.__getitem__, default=None)
+def role_of(user: User, project: Project, place: str = Place.PROJECT) -> Role | None:
+    held = Membership.objects.covering(project, place).filter(user=user, user__is_active=True)
+    return max(map(Role, held.values_list("role", flat=True)), key=RANK.__getitem__, default=None)
 
 
 def actor_for_user(user: User, project_slug: str) -> Actor:

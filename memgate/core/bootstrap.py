@@ -21,8 +21,8 @@ class FirstRun:
 
 
 def first_admin() -> User | None:
-    of_installation = Membership.objects.filter(role=Role.ADMIN, team=None, project=None)
-    return User.objects.filter(memberships__in=of_installation, is_active=True).order_by("pk").first()
+    of_installation = Membership.objects.installation_admins()
+    return User.objects.filter(memberships__in=of_installation).order_by("pk").first()
 
 
 @transaction.atomic

@@ -32,7 +32,7 @@ def test_nobody_reaches_past_their_role(project, viewer, web, agent):
     assert viewer.post(address, {"name": "x", "role": "reviewer"}).status_code == 403
     assert web.post(address, {"name": "x", "role": "admin"}).status_code == 422
     assert viewer.post(f"{address}/{agent.actor.token.pk}/revoke").status_code == 404
-    assert web.post(f"{address}/{agent.actor.token.pk}/revoke").status_code == 403
+    assert web.post(f"{address}/{agent.actor.token.pk}/revoke").status_code == 404
 
 
 def test_approval_needs_the_code_and_works_once(project, web):

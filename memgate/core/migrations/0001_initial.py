@@ -34,6 +34,7 @@ class Migration(migrations.Migration):
                 ),
                 ("name", models.CharField(max_length=150, unique=True)),
                 ("is_active", models.BooleanField(default=True)),
+                ("session_epoch", models.PositiveIntegerField(default=0)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
             ],
             options={

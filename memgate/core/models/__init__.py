@@ -1,4 +1,4 @@
-from memgate.core.models.accounts import Membership, Project, Role, SignInLink, Team, Token, User
+from memgate.core.models.accounts import Membership, Place, Project, Role, SignInLink, Team, Token, User
 from memgate.core.models.audit import AuditEvent
 from memgate.core.models.base import append_only, id_field
 from memgate.core.models.jobs import Job, StoredReply, Tick
@@ -9,6 +9,7 @@ __all__ = [
     "Decision",
     "Job",
     "Membership",
+    "Place",
     "Project",
     "Proposal",
     "Role",

@@ -16,15 +16,27 @@ class Role(models.TextChoices):
     ADMIN = "admin"
 
 
+class Place(models.TextChoices):
+    """Where a role is held, as seen from one project. Each contains the one before."""
+
+    PROJECT = "project"
+    TEAM = "team"
+    INSTALLATION = "installation"
+
+
 class User(AbstractBaseUser):
     id = id_field("usr")
     name = models.CharField(max_length=150, unique=True)
     is_active = models.BooleanField(default=True)
+    session_epoch = models.PositiveIntegerField(default=0)  # raising it signs every browser out
     created_at = models.DateTimeField(default=timezone.now)
 
     objects = BaseUserManager["User"]()
 
     USERNAME_FIELD = "name"
+
+    def get_session_auth_hash(self) -> str:
+        return f"{super().get_session_auth_hash()}.{self.session_epoch}"
 
 
 class Team(models.Model):
@@ -65,6 +77,20 @@ class Project(models.Model):
         ordering = ["slug"]
 
 
+class MembershipQuerySet(models.QuerySet["Membership"]):
+    def covering(self, project: Project, place: str = Place.PROJECT) -> "MembershipQuerySet":
+        """Roles held on that place, or on a wider one."""
+        places = Q(team=None, project=None)
+        if place != Place.INSTALLATION:
+            places |= Q(team=project.team_id)
+        if place == Place.PROJECT:
+            places |= Q(project=project)
+        return self.filter(places)
+
+    def installation_admins(self) -> "MembershipQuerySet":
+        return self.filter(role=Role.ADMIN, team=None, project=None, user__is_active=True)
+
+
 class Membership(models.Model):
     """A role on one project, on a team, or (with neither) on the installation."""
 
@@ -72,6 +98,8 @@ class Membership(models.Model):
     team = models.ForeignKey(Team, models.CASCADE, null=True)
     project = models.ForeignKey(Project, models.CASCADE, null=True)
     role = models.CharField(max_length=16, choices=Role)
+
+    objects = MembershipQuerySet.as_manager()
 
     class Meta:
         constraints = [
@@ -81,6 +109,10 @@ class Membership(models.Model):
             models.CheckConstraint(condition=Q(team=None) | Q(project=None), name="membership_has_one_place"),
             models.CheckConstraint(condition=~Q(role=Role.AGENT), name="people_are_not_agents"),
         ]
+
+    @property
+    def place(self) -> Place:
+        return Place.PROJECT if self.project_id else Place.TEAM if self.team_id else Place.INSTALLATION
 
 
 class Token(models.Model):
