@@ -1,1 +1,1 @@
-"""People: signing in, invitations, and the pages that manage teams, projects and members."""
+"""People: their roles, invitations, passwords and single sign-on."""

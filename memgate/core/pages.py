@@ -39,7 +39,7 @@ def page(role: Role = Role.VIEWER) -> Callable[[View], Callable[..., HttpRespons
                 return redirect_to_login(request.get_full_path())
             request.actor = actor_for_user(request.user, project)
             request.actor.require(role)
-            _refuse_nul(request.POST)
+            refuse_nul(request.POST)
             response = view(request, **kwargs)
             add_never_cache_headers(response)
             return response
@@ -49,7 +49,7 @@ def page(role: Role = Role.VIEWER) -> Callable[[View], Callable[..., HttpRespons
     return decorate
 
 
-def _refuse_nul(form: QueryDict) -> None:
+def refuse_nul(form: QueryDict) -> None:
     if any("\0" in value for _, values in form.lists() for value in values):
         raise Invalid("Text cannot hold a NUL character.")
 

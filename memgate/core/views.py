@@ -1,16 +1,13 @@
-"""Pages outside any project: signing in, health and errors."""
+"""Pages outside any project: home, health and errors."""
 
-from django.contrib.auth import login, logout
 from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import redirect, render
-from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_GET, require_POST
+from django.shortcuts import redirect
 
-from memgate.core import actions, jobs
+from memgate.core import jobs
 from memgate.core.middleware import show_error
 from memgate.core.models import Project, User
-from memgate.errors import Forbidden, Invalid, MemgateError, NotFound, Unauthenticated
+from memgate.errors import Forbidden, Invalid, MemgateError, NotFound
 from memgate.gate.judge import judge
 from memgate.gate.types import Submission
 from memgate.text.embed import embedder_problem, get_embedder
@@ -24,27 +21,6 @@ def home(request: HttpRequest) -> HttpResponse:
     if not project:
         raise Forbidden("You are not a member of any project yet. Ask an admin to add you.")
     return redirect("review:queue", project=project.slug)
-
-
-def sign_in(request: HttpRequest) -> HttpResponse:
-    return render(request, "core/sign_in.html")
-
-
-@never_cache
-@require_GET
-def sign_in_link(request: HttpRequest, secret: str) -> HttpResponse:
-    try:
-        login(request, actions.use_sign_in_link(secret))
-    except Unauthenticated as error:
-        if not request.user.is_authenticated:
-            return render(request, "core/sign_in.html", {"error": error}, status=error.status)
-    return home(request)
-
-
-@require_POST
-def sign_out(request: HttpRequest) -> HttpResponse:
-    logout(request)
-    return redirect("sign-in")
 
 
 def healthz(request: HttpRequest) -> JsonResponse:

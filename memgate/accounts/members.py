@@ -1,0 +1,112 @@
+"""Taking roles away, and the life of an account. `core.actions.add_member` grants roles."""
+
+import re
+import unicodedata
+
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from memgate.core.access import Actor, role_of
+from memgate.core.actions import (
+    changing_access,
+    check_name,
+    columns_of,
+    end_token,
+    find_user,
+    make_sign_in_path,
+    projects_in,
+    record_in,
+)
+from memgate.core.bootstrap import FIRST_ADMIN
+from memgate.core.models import Membership, Place, Project, Role, SignInLink, User
+from memgate.errors import Conflict, NotFound
+
+
+def roles_reaching(actor: Actor) -> QuerySet[Membership]:
+    actor.require(Role.ADMIN)
+    return Membership.objects.covering(actor.project).select_related("user").order_by("user__name", "pk")
+
+
+def all_accounts() -> QuerySet[User]:
+    users = User.objects.select_related("identity").order_by("name")
+    return users.prefetch_related("memberships__project", "memberships__team")
+
+
+def describe(held: Membership) -> str:
+    if held.project:
+        return f"{held.role} of {held.project.slug}"
+    return f"{held.role} of the team {held.team.slug}" if held.team else f"{held.role} of the installation"
+
+
+def record_for(user: User, action: str, *, by: User | None) -> None:
+    projects = Project.objects.open_to(user)
+    record_in(projects if projects.exists() else Project.objects.all(), by, action, user.pk)
+
+
+def check_new_name(name: str) -> None:
+    """Admins grant roles by name, so a newcomer may not choose one that reads like another's."""
+    check_name(name)
+    if _folded(name) in map(_folded, [FIRST_ADMIN, *User.objects.values_list("name", flat=True)]):
+        raise Conflict(f"The name '{name}' is taken.")
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"\s+", " ", unicodedata.normalize("NFKC", name).casefold())
+
+
+def create_account(name: str, password_hash: str = "!") -> User:
+    """Always a new account. Call inside `changing_access`."""
+    check_new_name(name)
+    return User.objects.create(name=name, password=password_hash)
+
+
+def remove_member(actor: Actor, name: str, *, on: str = Place.PROJECT) -> User:
+    with changing_access():
+        actor.require_admin_of(on)
+        user = find_user(name)
+        if not user.memberships.filter(**columns_of(actor.project, on)).delete()[0]:
+            raise NotFound(f"'{name}' holds no role on the {on}.")
+        record_in(projects_in(actor.project, on), actor.user, "member.removed", user.pk, on=on)
+        _revoke_stranded_tokens(user, by=actor.user)
+    return user
+
+
+def set_active(actor: Actor, name: str, active: bool) -> User:
+    """A deactivated account keeps its roles and its history, and cannot be used."""
+    with changing_access():
+        actor.require_admin_of(Place.INSTALLATION)
+        user = find_user(name)
+        if user.is_active != active:
+            user.is_active = active
+            user.save(update_fields=["is_active"])
+            record_for(user, "user.activated" if active else "user.deactivated", by=actor.user)
+            if not active:
+                _close_sessions(user)
+                _revoke_stranded_tokens(user, by=actor.user)
+    return user
+
+
+def end_sessions(user: User) -> None:
+    with changing_access():
+        _close_sessions(user)
+        record_for(user, "user.signed_out", by=user)
+
+
+def issue_sign_in_path(user: User) -> str:
+    """For server commands only. The log shows that somebody could have become this user."""
+    with changing_access():
+        record_for(user, "user.link_made", by=None)
+        return make_sign_in_path(user)
+
+
+def _close_sessions(user: User) -> None:
+    User.objects.filter(pk=user.pk).update(session_epoch=F("session_epoch") + 1)
+    user.refresh_from_db(fields=["session_epoch"])
+    SignInLink.objects.filter(user=user, used_at=None).update(expires_at=timezone.now())
+
+
+def _revoke_stranded_tokens(user: User, *, by: User | None) -> None:
+    """They have stopped working already. This keeps them from working again if their owner returns."""
+    for token in user.tokens.filter(revoked_at=None).select_related("project").order_by("project"):
+        if not role_of(user, token.project):
+            end_token(token, by=by)

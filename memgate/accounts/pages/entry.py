@@ -1,0 +1,143 @@
+"""The ways in: a password, a one-time link, an invitation and single sign-on."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth import login, logout
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
+
+from memgate.accounts import identities, invitations, members, oidc, passwords
+from memgate.accounts.throttle import client_address
+from memgate.core.access import hash_secret
+from memgate.core.actions import use_sign_in_link
+from memgate.core.models import User
+from memgate.core.pages import refuse_nul
+from memgate.core.views import home
+from memgate.errors import Conflict, Forbidden, Invalid, MemgateError, RateLimited, Unauthenticated
+
+PURPOSE = "oidc_purpose"
+
+form_page = require_http_methods(["GET", "HEAD", "POST"])
+
+
+def _destination(request: HttpRequest) -> str:
+    wanted = request.POST.get("next") or request.GET.get("next", "")
+    is_local = wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, allowed_hosts=None)
+    return wanted if is_local and wanted.isprintable() else reverse("home")
+
+
+def _show(request: HttpRequest, name: str, error: MemgateError | None, /, **context: Any) -> HttpResponse:
+    context |= {"error": error, "passwords": passwords.allowed(), "provider": oidc.provider()}
+    context |= {"next": _destination(request), "shortest": passwords.SHORTEST}
+    response = render(request, f"accounts/{name}.html", context, status=error.status if error else 200)
+    if isinstance(error, RateLimited):
+        response["Retry-After"] = error.retry_after
+    return response
+
+
+@never_cache
+@form_page
+def sign_in(request: HttpRequest) -> HttpResponse:
+    if request.method != "POST":
+        return _show(request, "sign_in", None)
+    refuse_nul(request.POST)
+    name, password = request.POST.get("name", "").strip(), request.POST.get("password", "")
+    try:
+        login(request, passwords.verify(name, password, address=client_address(request)))
+    except (Unauthenticated, Forbidden, RateLimited) as error:
+        return _show(request, "sign_in", error, name=name)
+    return HttpResponseRedirect(_destination(request))
+
+
+@never_cache
+@require_GET
+def sign_in_link(request: HttpRequest, secret: str) -> HttpResponse:
+    try:
+        login(request, use_sign_in_link(secret))
+    except Unauthenticated as error:
+        if not request.user.is_authenticated:
+            return _show(request, "sign_in", error)
+    return home(request)
+
+
+@require_POST
+def sign_out(request: HttpRequest) -> HttpResponse:
+    logout(request)
+    return redirect("sign-in")
+
+
+@never_cache
+@form_page
+def invitation(request: HttpRequest, secret: str) -> HttpResponse:
+    """Only the form uses it up, since chat programs fetch the links that people paste."""
+    refuse_nul(request.POST)
+    offer, error = invitations.find(hash_secret(secret)), None
+    name = request.POST.get("name", "").strip()
+    queue = reverse("review:queue", args=[offer.project.slug])
+    try:
+        if request.method == "POST":
+            if isinstance(request.user, User):
+                invitations.accept(offer.digest, request.user)
+            elif "oidc" in request.POST:
+                members.check_new_name(name)
+                return leave_for_provider(request, queue, invitation=offer.digest, name=name)
+            else:
+                login(request, invitations.join(offer.digest, name, new_password(request)))
+            return HttpResponseRedirect(queue)
+    except (Invalid, Conflict, Forbidden) as refusal:
+        error = refusal
+    return _show(request, "invitation", error, offer=offer, name=name)
+
+
+def new_password(request: HttpRequest) -> str:
+    password = request.POST.get("password", "")
+    if password != request.POST.get("again"):
+        raise Invalid("The two passwords differ.")
+    return password
+
+
+def leave_for_provider(request: HttpRequest, then: str, **purpose: str) -> HttpResponse:
+    """A page that moves on, since `form-action 'self'` forbids redirecting a form to another site."""
+    url = oidc.authorization_url(request)
+    request.session[PURPOSE] = {"then": then, **purpose}
+    response = render(request, "accounts/leaving.html", {"url": url})
+    response["Refresh"] = f"0; url={url}"
+    return response
+
+
+@never_cache
+@require_POST
+def oidc_start(request: HttpRequest) -> HttpResponse:
+    try:
+        return leave_for_provider(request, _destination(request))
+    except MemgateError as error:
+        return _show(request, "sign_in", error)
+
+
+@never_cache
+@require_GET
+def oidc_callback(request: HttpRequest) -> HttpResponse:
+    purpose = request.session.pop(PURPOSE, {})
+    try:
+        person = oidc.person_from_callback(request)
+        if not purpose:
+            raise Unauthenticated(oidc.EXPLAINED["mismatching_state"])
+        if "link" in purpose:
+            if not isinstance(request.user, User) or request.user.pk != purpose["link"]:
+                raise Unauthenticated("You were signed out meanwhile, so nothing was linked.")
+            identities.link(request.user, person)
+            messages.success(request, "Linked. You can now use single sign-on.")
+        elif "invitation" in purpose:
+            login(request, identities.join(person, purpose["invitation"], purpose["name"]))
+        else:
+            login(request, identities.sign_in(person))
+    except MemgateError as error:
+        if "link" not in purpose or not request.user.is_authenticated:
+            return _show(request, "sign_in", error)
+        messages.error(request, error.message)
+    return HttpResponseRedirect(purpose["then"])
