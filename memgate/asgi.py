@@ -1,4 +1,4 @@
-"""The web application: `/mcp` goes to the MCP server, and everything else to Django."""
+"""The web application: `/mcp` and `/metrics` have their own servers, and everything else goes to Django."""
 
 import tempfile
 from collections.abc import Awaitable, Callable, Iterable, MutableMapping
@@ -7,7 +7,6 @@ from typing import Any
 from urllib.parse import quote_from_bytes
 
 from a2wsgi import WSGIMiddleware
-from django.core.handlers.wsgi import WSGIHandler
 from django.urls import get_resolver
 
 from memgate import limits
@@ -20,7 +19,10 @@ THREADS = 8
 PRINTABLE_ASCII = bytes(range(33, 127))
 
 setup_django()
-_handler = WSGIHandler()
+# These import models, which needs Django to be set up.
+_requests = import_module("memgate.monitoring.requests")
+_metrics: Application = import_module("memgate.monitoring.metrics").application
+_handler: Callable[[Any, Any], Iterable[bytes]] = _requests.IdentifyingHandler()
 # Import every view now, so that a broken one stops the start and the first request is not the slow one.
 get_resolver().url_patterns  # noqa: B018
 
@@ -44,17 +46,25 @@ _django: Any = WSGIMiddleware(_wsgi, workers=THREADS)
 _mcp: Application = import_module("memgate.mcp").application()
 
 
-async def application(scope: Scope, receive: Any, send: Any) -> None:
+async def _dispatch(scope: Scope, receive: Any, send: Any) -> None:
     if scope["type"] == "http":
         # WSGI cannot tell X_Forwarded_For from X-Forwarded-For, and a proxy strips only the second.
         scope["headers"] = [(name, value) for name, value in scope["headers"] if b"_" not in name]
         # curl sends other characters as typed, and a2wsgi accepts only ASCII.
         scope["query_string"] = quote_from_bytes(scope["query_string"], safe=PRINTABLE_ASCII).encode()
     if scope["type"] == "lifespan" or scope["path"].rstrip("/") == "/mcp":
+        _requests.identify("/mcp")
         await _mcp(scope, receive, send)
+        return
+    if scope["path"] == "/metrics":
+        _requests.identify("/metrics")
+        await _metrics(scope, receive, send)
         return
 
     async def receive_message() -> Any:  # a2wsgi needs a coroutine, and granian gives a future
         return await receive()
 
     await _django(scope, receive_message, send)
+
+
+application: Application = _requests.monitored(_dispatch)

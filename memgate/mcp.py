@@ -25,6 +25,7 @@ from memgate.core.access import Actor
 from memgate.core.middleware import database_down
 from memgate.core.rest import admit, check_storable, error_response, validation_error
 from memgate.errors import Forbidden, MemgateError, Unauthenticated
+from memgate.monitoring.requests import identify
 from memgate.urls import modules_named
 
 _ACTOR = "memgate.actor"
@@ -62,6 +63,7 @@ def application() -> ASGIApp:
                 refusal = error_response(error)
                 await Response(refusal.content, error.status, dict(refusal.headers))(scope, receive, send)
                 return
+            identify("/mcp", actor)
             if scope["method"] == "GET":  # a stream would stay open, and nothing is ever sent on it
                 await Response(status_code=405, headers={"Allow": "POST"})(scope, receive, send)
                 return

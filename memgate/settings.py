@@ -9,6 +9,7 @@ import dj_database_url
 import django_stubs_ext
 
 from memgate import home, limits
+from memgate.monitoring import logs
 from memgate.runtime.database import database_url
 
 django_stubs_ext.monkeypatch()
@@ -115,7 +116,9 @@ _database: dict[str, Any] = dict(dj_database_url.parse(database_url()))
 _database["CONN_HEALTH_CHECKS"] = True
 _database["DISABLE_SERVER_SIDE_CURSORS"] = True
 _database["OPTIONS"] = {
-    "pool": {"min_size": 1, "max_size": 20, "timeout": 5},
+    # The pauses between tries to reconnect double, so a short limit is what ends an outage promptly.
+    "pool": {"min_size": 1, "max_size": 20, "timeout": 5, "reconnect_timeout": 2},
+    "connect_timeout": 10,
     # With its defaults, a filtered HNSW scan misses most matching rows.
     "options": "-c hnsw.iterative_scan=relaxed_order -c hnsw.ef_search=100 -c jit=off",
     **_database.get("OPTIONS", {}),
@@ -132,6 +135,9 @@ if CELERY_BROKER_URL == "pgmq://":
         "wait_time_seconds": 0,
         "notify_throttle_interval_ms": 0,
     }
+else:
+    # A request must not wait for a broker that is down: its job is saved, and the sweep sends it later.
+    CELERY_BROKER_TRANSPORT_OPTIONS |= {"max_retries": 0, "socket_connect_timeout": 2, "socket_timeout": 10}
 CELERY_TASK_ACKS_LATE = CELERY_TASK_REJECT_ON_WORKER_LOST = CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_DEFAULT_QUEUE = "default"
 CELERY_WORKER_PREFETCH_MULTIPLIER = 4
@@ -140,14 +146,5 @@ CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain", "level": "INFO"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {
-        "django": {"handlers": [], "level": "ERROR"},
-        "pgmq": {"level": "WARNING"},
-    },
-}
+LOGGING = logs.configuration()
+METRICS_TOKEN = os.environ.get("MEMGATE_METRICS_TOKEN", "").strip()

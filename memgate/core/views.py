@@ -1,11 +1,13 @@
 """Pages outside any project: home, health and errors."""
 
-from django.db import DatabaseError
+import sys
+
+from django.db import DatabaseError, InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect
 
 from memgate.core import jobs
-from memgate.core.middleware import show_error
+from memgate.core.middleware import database_down, show_error
 from memgate.core.models import Project, User
 from memgate.errors import Forbidden, Invalid, MemgateError, NotFound
 from memgate.gate.judge import judge
@@ -30,7 +32,7 @@ def healthz(request: HttpRequest) -> JsonResponse:
 def readyz(request: HttpRequest) -> JsonResponse:
     try:
         missing = [] if jobs.worker_is_alive() else ["worker"]
-    except DatabaseError:
+    except (DatabaseError, InterfaceError):
         missing = ["database"]
     if missing:
         return JsonResponse({"status": "starting", "missing": missing}, status=503)
@@ -56,4 +58,6 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    if isinstance(sys.exception(), OperationalError | InterfaceError):  # in a middleware, such as sessions'
+        return show_error(request, database_down())
     return show_error(request, MemgateError("Something went wrong. The server's log has the details."))

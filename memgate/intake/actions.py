@@ -1,5 +1,6 @@
 """Taking in an uploaded file."""
 
+import os
 import shutil
 
 from django.core.files import File
@@ -51,6 +52,8 @@ def _keep(upload: Upload, file: "File[bytes]") -> None:
         upload.folder.mkdir(mode=0o700, parents=True)
         with upload.path.open("wb") as kept:
             kept.writelines(file.chunks())
+            kept.flush()
+            os.fsync(kept.fileno())
     except OSError as error:
         raise Unavailable(f"The server cannot keep the upload: {error.strerror}.") from error
 

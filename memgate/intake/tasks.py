@@ -5,7 +5,7 @@ from typing import Any
 
 from memgate.core import jobs
 from memgate.core.models import Job
-from memgate.errors import Invalid, MemgateError
+from memgate.errors import Invalid
 from memgate.intake.actions import discard
 from memgate.intake.importing import Importer
 from memgate.intake.models import uploads_folder
@@ -16,22 +16,14 @@ ORPHAN_AGE = timedelta(minutes=5)
 
 def run_import(job: Job) -> dict[str, Any]:
     upload = job.upload
-    tried_again = False
-    try:
-        if not upload.path.exists():
-            raise Invalid(
-                f"{upload.name} is no longer on the server. Import it again, and check that "
-                "the web server and the worker share MEMGATE_HOME."
-            )
-        importer = Importer(jobs.actor_of(job), upload, lambda done: jobs.report_progress(job, done))
-        return importer.run().as_json()
-    except Exception as error:
-        retryable = error.retryable if isinstance(error, MemgateError) else True
-        tried_again = retryable and job.attempts < jobs.MAX_ATTEMPTS
-        raise
-    finally:
-        if not tried_again:
-            discard(upload)
+    jobs.when_ended(job, lambda: discard(upload))
+    if not upload.path.exists():
+        raise Invalid(
+            f"{upload.name} is no longer on the server. Import it again, and check that "
+            "the web server and the worker share MEMGATE_HOME."
+        )
+    importer = Importer(jobs.actor_of(job), upload, lambda done: jobs.report_progress(job, done))
+    return importer.run().as_json()
 
 
 def sweep_uploads(job: Job) -> None:

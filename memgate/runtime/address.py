@@ -13,6 +13,7 @@ import httpx
 from memgate.errors import Conflict, Invalid
 
 WILDCARDS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+BACKLOG = 1024
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,10 @@ class Address:
     def public_url(self) -> str:
         return os.environ.get("MEMGATE_PUBLIC_URL", "").rstrip("/") or self.local_url
 
+    def listen(self) -> socket.socket:
+        """The supervisor holds this socket, so callers wait for a web server that is being restarted."""
+        return _listening(self.host, self.ip, self.port)
+
     def export(self) -> None:
         """Tell the settings, in this process and its children, which hosts to accept and to link to."""
         os.environ["MEMGATE_PUBLIC_URL"] = self.public_url
@@ -49,35 +54,40 @@ def free_address(host: str, port: int) -> Address:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError) as error:
         raise Invalid(f"Cannot find the host {host!r}. Give --host an address of this machine.") from error
-    family, _, _, _, where = min(found, key=lambda entry: entry[0] != socket.AF_INET)
-    ip = str(where[0])
+    ip = str(min(found, key=lambda entry: entry[0] != socket.AF_INET)[4][0])
     tls = tls_files() is not None
     if not (ipaddress.ip_address(ip).is_loopback or tls or os.environ.get("MEMGATE_BEHIND_PROXY") == "1"):
         raise Invalid(
             f"Listening on {host} would send tokens and passwords over the network in the clear. "
             "Set MEMGATE_TLS_CERT and MEMGATE_TLS_KEY, or MEMGATE_BEHIND_PROXY=1 if a proxy provides TLS."
         )
-    # granian binds with SO_REUSEPORT, and would share the port with another installation without a word.
-    with socket.socket(family) as probe:
-        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        try:
-            probe.bind(where)
-        except OSError as error:
-            if error.errno == errno.EADDRINUSE:
-                raise Conflict(
-                    f"Port {port} is already in use. Stop what is using it, or choose another with --port."
-                ) from error
-            raise Invalid(
-                f"Cannot listen on {host}, port {port}: {error.strerror}. Choose another --host or --port."
-            ) from error
+    with _listening(host, ip, port) as probe:
         return Address(host, ip, probe.getsockname()[1], tls)
 
 
-def ask(url: str) -> httpx.Response | None:
-    """GET from this installation's own server. None when it is not listening."""
+def _listening(host: str, ip: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in ip else socket.AF_INET
+    try:
+        listener = socket.create_server((ip, port), family=family, backlog=BACKLOG, dualstack_ipv6=ip == "::")
+    except (OSError, ValueError) as error:
+        code = getattr(error, "errno", None) or errno.EAFNOSUPPORT
+        if code == errno.EADDRINUSE:
+            raise Conflict(
+                f"Port {port} is already in use. Stop what is using it, or choose another with --port."
+            ) from error
+        raise Invalid(
+            f"Cannot listen on {host}, port {port}: {os.strerror(code)}. Choose another --host or --port."
+        ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    listener.setblocking(False)
+    return listener
+
+
+def ask(url: str, seconds: float = 10) -> httpx.Response | None:
+    """GET from this installation's own server. None when it does not answer."""
     try:
         # Its certificate names the public host, not this address, and the request carries no secret.
-        return httpx.get(url, verify=False, trust_env=False, timeout=10)
+        return httpx.get(url, verify=False, trust_env=False, timeout=seconds)
     except httpx.TransportError:
         return None
 

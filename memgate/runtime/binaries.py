@@ -52,12 +52,11 @@ def _prefix() -> Path:
 
 
 def _install() -> None:
-    channel = os.environ.get("MEMGATE_CONDA_CHANNEL") or "conda-forge"
     say(f"Downloading PostgreSQL {MAJOR_VERSION} and pgvector to {cache()} (first start only)")
     # The programs embed their own path, so they cannot be moved into place: a marker says they are whole.
     shutil.rmtree(_prefix(), ignore_errors=True)
     try:
-        asyncio.run(_download(channel))
+        asyncio.run(download(PACKAGES, _prefix()))
     except Exception as error:  # rattler's errors share no base class
         cause = str(error).strip().partition("\n")[0] or type(error).__name__
         raise Unavailable(
@@ -69,21 +68,21 @@ def _install() -> None:
     say("PostgreSQL is installed")
 
 
-async def _download(channel: str) -> None:
+async def download(packages: list[str], prefix: Path) -> None:
     import rattler
 
     downloads = cache() / "conda"
     animated = sys.stderr.isatty()
     records = await rattler.solve(
-        [channel],
-        PACKAGES,
+        [os.environ.get("MEMGATE_CONDA_CHANNEL") or "conda-forge"],
+        packages,
         gateway=rattler.Gateway(cache_dir=downloads / "index", show_progress=animated),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
     say(f"Fetching {len(records)} packages, {sum(record.size or 0 for record in records) / 1e6:.0f} MB")
     await rattler.install(
         records,
-        _prefix(),
+        prefix,
         cache_dir=downloads / "packages",
         execute_link_scripts=False,
         show_progress=animated,

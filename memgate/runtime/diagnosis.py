@@ -129,8 +129,12 @@ def _broker() -> Iterator[Finding]:
 def _jobs() -> Iterator[Finding]:
     jobs = import_module("memgate.core.jobs")
     waiting = jobs.Job.objects.filter(state__in=jobs.UNFINISHED).count()
-    if jobs.worker_is_alive():
-        yield Finding("jobs", "ok", f"a worker reported in just now; unfinished jobs: {waiting}")
+    unattended = jobs.unattended_queues()
+    if not unattended:
+        yield Finding("jobs", "ok", f"workers reported in just now; unfinished jobs: {waiting}")
+    elif len(unattended) < len(jobs.QUEUES):
+        remedy = f"Start `memgate worker --queue {unattended[0]}`."
+        yield Finding("jobs", "problem", f"No worker takes jobs from the queue '{unattended[0]}'. {remedy}")
     elif waiting:
         message = (
             f"No worker is running; unfinished jobs: {waiting}. Start `memgate serve` or `memgate worker`."

@@ -1,5 +1,6 @@
-"""The supervisor's children: `web IP PORT PROCESSES` and `worker QUEUE THREADS`."""
+"""The supervisor's children: `web SOCKET PROCESSES` and `worker QUEUE THREADS`."""
 
+import logging
 import os
 import signal
 import socket
@@ -9,30 +10,40 @@ import time
 import warnings
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from memgate.errors import MemgateError
-from memgate.runtime.address import tls_files
+from memgate.monitoring import logs
+from memgate.runtime.address import BACKLOG, tls_files
+from memgate.runtime.console import say
 from memgate.runtime.database import running_database
+from memgate.runtime.outages import watch_database
 from memgate.runtime.startup import setup_django
 from memgate.runtime.supervisor import GRACE_SECONDS
 
 
-def web(ip: str, port: str, processes: str) -> None:
+def web(descriptor: str, processes: str) -> None:
     from granian.constants import Interfaces, SSLProtocols
     from granian.log import LogLevels
-    from granian.server import Server
+    from granian.net import SocketHolder
+    from granian.server import MPServer
+
+    class Server(MPServer):
+        def _init_shared_socket(self) -> None:
+            """Take the supervisor's socket. granian has no option for that, and would bind its own."""
+            self._ssp, self._sfd = None, int(descriptor)
+            self._shd = SocketHolder(self._sfd, False, BACKLOG)  # type: ignore[call-arg]
+            self._sso = socket.socket(fileno=self._sfd)
 
     certificate, key = tls_files() or (None, None)
     server = Server(
         "memgate.asgi",
-        address=ip,
-        port=int(port),
         interface=Interfaces.ASGI,
         workers=int(processes),
         workers_kill_timeout=GRACE_SECONDS - 3,
         websockets=False,
         log_level=LogLevels.error,
+        log_dictconfig=logs.configuration(),
         ssl_cert=certificate,
         ssl_key=key,
         ssl_protocol_min=SSLProtocols.tls12,
@@ -42,7 +53,12 @@ def web(ip: str, port: str, processes: str) -> None:
 
 
 def _load_application(module: str) -> Any:
-    return import_module(module).application
+    try:
+        application = import_module(module).application
+    except MemgateError as error:
+        _give_up(error)
+    watch_database()
+    return application
 
 
 def worker(queue: str, threads: str) -> None:
@@ -50,7 +66,8 @@ def worker(queue: str, threads: str) -> None:
 
     setup_django()
     app = import_module("memgate.celery").app
-    import_module("memgate.core.jobs").start_clock()
+    watch_database()
+    import_module("memgate.core.jobs").start_clock(queue)
     # Celery's warning about root concerns pickled messages, and ours are JSON.
     warnings.filterwarnings("ignore", category=SecurityWarning)
     # It announces every shutdown on stdout. What matters is logged, on stderr.
@@ -81,7 +98,13 @@ def _follow_supervisor() -> None:
     os.killpg(os.getpid(), signal.SIGKILL)
 
 
+def _give_up(error: MemgateError) -> NoReturn:
+    say(f"Error: {error.message}", logging.ERROR)
+    sys.exit(1)
+
+
 def main(name: str, *arguments: str) -> None:
+    logs.capture_uncaught()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     threading.Thread(target=_follow_supervisor, name="lifeline", daemon=True).start()
     try:
@@ -92,7 +115,7 @@ def main(name: str, *arguments: str) -> None:
             else:
                 worker(*arguments)
     except MemgateError as error:
-        sys.exit(f"Error: {error.message}")
+        _give_up(error)
 
 
 if __name__ == "__main__":

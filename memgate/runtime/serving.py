@@ -2,13 +2,16 @@
 
 import json
 import os
+import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib import import_module
 
 from memgate.errors import Unavailable
 from memgate.home import home, write_private
+from memgate.monitoring import logs
 from memgate.runtime.address import Address, ask, free_address
 from memgate.runtime.claim import claimed_home, record
 from memgate.runtime.console import say
@@ -31,8 +34,11 @@ def serve(host: str, port: int, *, demo: bool) -> None:
             first = import_module("memgate.core.bootstrap").first_run()
             _remember_for_clients(address, first.agent_token)
             has_model = _fetch_model()
-            children = [_web(address, 1), *_workers(QUEUE_THREADS)]
-            with Supervisor(children, on_change=partial(record, address.local_url)) as supervisor:
+            note_children = partial(record, address.local_url)
+            with (
+                _web(address, 1) as web_server,
+                Supervisor([web_server, *_workers(QUEUE_THREADS)], on_change=note_children) as supervisor,
+            ):
                 degraded = _await_readiness(address, supervisor)
                 if has_model and "embedder" in degraded:
                     say(f"{degraded['embedder'] or 'MEMGATE_EMBEDDER is none.'}\n{FULL_TEXT_ONLY}")
@@ -50,8 +56,8 @@ def web(host: str, port: int, processes: int) -> None:
         address.export()
         with installation():
             _fetch_model()
-            with Supervisor([_web(address, processes)]) as supervisor:
-                while ask(f"{address.local_url}/healthz") is None:
+            with _web(address, processes) as web_server, Supervisor([web_server]) as supervisor:
+                while ask(f"{address.local_url}/healthz", seconds=2) is None:
                     supervisor.pause(0.1)
                 say(f"Listening at {address.local_url}")
                 supervisor.run_forever()
@@ -67,8 +73,15 @@ def work(queues: Iterable[str], threads: int | None) -> None:
             supervisor.run_forever()
 
 
-def _web(address: Address, processes: int) -> Child:
-    return part("web server", "web", address.ip, str(address.port), str(processes))
+@contextmanager
+def _web(address: Address, processes: int) -> Iterator[Child]:
+    with address.listen() as listener, ExitStack() as stack:
+        if os.environ.get("MEMGATE_METRICS_TOKEN"):
+            counts = stack.enter_context(tempfile.TemporaryDirectory(prefix="memgate-metrics-"))
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts
+        yield part(
+            "web server", "web", str(listener.fileno()), str(processes), descriptors=[listener.fileno()]
+        )
 
 
 def _workers(threads: dict[str, int]) -> list[Child]:
@@ -111,6 +124,9 @@ def _await_readiness(address: Address, supervisor: Supervisor) -> dict[str, str 
 
 
 def _welcome(address: Address, sign_in_path: str) -> None:
+    if logs.is_json():  # this goes to a log collector, which is no place for a link that signs in
+        say(f"memgate is running at {address.public_url}. `memgate user link NAME` prints a sign-in link.")
+        return
     print(
         f"\nmemgate is running at {address.public_url}\n\n"
         f"Sign in with this link, which works once:\n\n  {address.public_url}{sign_in_path}\n\n"

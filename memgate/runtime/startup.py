@@ -8,6 +8,7 @@ import psycopg
 
 from memgate.errors import Conflict, Unavailable
 from memgate.home import home
+from memgate.monitoring import logs
 from memgate.runtime import broker
 from memgate.runtime.console import say
 from memgate.runtime.database import database_url, running_database
@@ -26,6 +27,7 @@ def setup_django() -> None:
 @contextmanager
 def installation() -> Iterator[None]:
     """A running, migrated database, with Django set up."""
+    logs.configuration()  # a wrong setting is named before anything starts
     with running_database():
         # Looking takes the shared lock, so that a command does not wait for a running backup.
         with schema_lock(shared=True) as connection:

@@ -1,5 +1,6 @@
 """Keeps the parts of an installation running, and leaves none behind."""
 
+import logging
 import os
 import signal
 import subprocess
@@ -29,6 +30,7 @@ TRIES_AT_START = 3
 class Child:
     name: str
     command: Sequence[str]
+    descriptors: Sequence[int] = ()
     process: subprocess.Popen[bytes] | None = None
     deaths: int = 0
     started_at: float = 0
@@ -37,7 +39,9 @@ class Child:
     def start(self) -> None:
         # In a session of its own, Ctrl-C reaches only the supervisor, and one signal reaches all it forks.
         # Its stdin closes when the supervisor dies, however that happens.
-        self.process = subprocess.Popen(self.command, stdin=subprocess.PIPE, start_new_session=True)
+        self.process = subprocess.Popen(
+            self.command, stdin=subprocess.PIPE, pass_fds=self.descriptors, start_new_session=True
+        )
         self.started_at = time.monotonic()
 
     def kill(self) -> None:
@@ -103,9 +107,9 @@ class Supervisor:
     def _tend_database(self) -> None:
         try:
             if revive_database():
-                say("PostgreSQL had stopped, and is running again.")
+                say("PostgreSQL had stopped, and is running again.", logging.WARNING)
         except MemgateError as error:
-            say(f"{error.message}\nTrying again in {LONGEST_PAUSE_SECONDS} seconds.")
+            say(f"{error.message}\nTrying again in {LONGEST_PAUSE_SECONDS} seconds.", logging.ERROR)
             self._stopping.wait(LONGEST_PAUSE_SECONDS)
 
     def _tend(self, child: Child) -> None:
@@ -116,16 +120,16 @@ class Supervisor:
             ending = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
             if not self.established and child.deaths >= TRIES_AT_START:
                 raise Unavailable(f"The {child.name} cannot start: it {ending}. Its messages are above.")
-            say(f"The {child.name} {ending}. Starting it again.")
+            say(f"The {child.name} {ending}. Starting it again.", logging.WARNING)
             child.due_at = now + min(2 ** (child.deaths - 1) - 1, LONGEST_PAUSE_SECONDS)
         if not child.process and now >= child.due_at:
             child.start()
             self.on_change([each.process.pid for each in self.children if each.process])
 
 
-def part(name: str, *arguments: str) -> Child:
+def part(name: str, *arguments: str, descriptors: Sequence[int] = ()) -> Child:
     # -P keeps the working folder off sys.path, where a user's own `skills/` would shadow ours.
-    return Child(name, [sys.executable, "-P", "-m", "memgate.runtime.parts", *arguments])
+    return Child(name, [sys.executable, "-P", "-m", "memgate.runtime.parts", *arguments], descriptors)
 
 
 @contextmanager

@@ -1,12 +1,15 @@
+import sys
 from datetime import timedelta
 
 import pytest
+from django.core.files.base import ContentFile
 from django.utils import timezone
 
 from memgate.core import jobs
 from memgate.core.access import Actor
 from memgate.core.models import Job, Tick
 from memgate.errors import Invalid
+from memgate.intake.actions import start_import
 from tests.support.callers import body
 
 
@@ -75,6 +78,19 @@ def test_a_job_whose_worker_died_is_sent_again_when_its_lease_ends(project, sent
     assert (sent, Job.objects.get().state) == ([job.pk], "done")
 
 
+def test_an_upload_is_kept_until_its_jobs_end_is_on_record(agent, monkeypatch):
+    upload = start_import(agent.actor, ContentFile(b"- Always use pnpm, never npm.\n", name="AGENTS.md"))
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(jobs, "_end", lambda *_, **__: sys.exit())
+        jobs.run(upload.job_id)
+    Job.objects.update(lease_until=timezone.now())
+
+    jobs.run(upload.job_id)
+
+    assert Job.objects.get(pk=upload.job_id).state == "done"
+    assert not upload.folder.exists()
+
+
 def test_every_periodic_job_starts_once_when_due_and_succeeds(project, run_jobs):
     jobs.tick()
     assert not Job.objects.exists()
@@ -90,5 +106,7 @@ def test_every_periodic_job_starts_once_when_due_and_succeeds(project, run_jobs)
 
 def test_readiness_waits_for_a_worker(db, client):
     assert body(client.get("/readyz"), 503)["missing"] == ["worker"]
-    jobs.tick()
+    jobs.tick(["default"])
+    assert body(client.get("/readyz"), 503)["missing"] == ["worker"]
+    jobs.tick(["long"])
     assert body(client.get("/readyz")) == {"status": "ready"}

@@ -52,13 +52,14 @@ def is_running(process):
 class Server:
     """`folder` gets the installation's home, a user's HOME and the log. `popen` goes to every process."""
 
-    def __init__(self, folder, command="serve", *, env=None, program=MEMGATE, **popen):
+    def __init__(self, folder, command="serve", *options, env=None, program=MEMGATE, **popen):
         self.folder = Path(folder)
         self.home = self.folder / "memgate-home"
         self.log = self.folder / "serve.log"
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.command = command
+        self.options = list(map(str, options))
         self.program = program
         self.process = None
         self._clients = []
@@ -82,7 +83,7 @@ class Server:
         port = [] if self.command == "worker" else ["--port", str(self.port)]
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(
-                [*self.program, self.command, *port],
+                [*self.program, self.command, *port, *self.options],
                 env=self.env,
                 stdout=log,
                 stderr=subprocess.STDOUT,
@@ -92,8 +93,10 @@ class Server:
         return self
 
     def start(self):
-        self.launch()
-        ready = {"web": "Listening at", "worker": "Taking jobs"}.get(self.command, "Ctrl-C to stop")
+        return self.launch().wait_until_started()
+
+    def wait_until_started(self):
+        ready = {"web": "Listening at", "worker": "Taking jobs"}.get(self.command, "is running at")
         try:
             eventually(lambda: ready in self.output or self.process.poll() is not None)
             assert self.process.poll() is None

@@ -1,0 +1,1 @@
+"""What an operator sees of a running installation: logs and metrics. Neither holds content or secrets."""
