@@ -1,7 +1,11 @@
 """Ways to look inside a running installation."""
 
+import json
+
+import httpx
 import psutil
 import psycopg
+from prometheus_client.parser import text_string_to_metric_families
 
 from memgate.runtime.cluster import Cluster
 from tests.support.server import eventually
@@ -19,7 +23,7 @@ LESSON = (
 
 
 def query(server, sql, *parameters):
-    with psycopg.connect(Cluster(server.home).url()) as connection:
+    with psycopg.connect(server.env.get("DATABASE_URL") or Cluster(server.home).url()) as connection:
         cursor = connection.execute(sql, parameters or None)
         return cursor.fetchall() if cursor.description else None
 
@@ -40,6 +44,51 @@ def part(server, *arguments):
         except psutil.Error:
             continue
     return None
+
+
+def end_leases(server):
+    """Spare a test the half minute after which the sweep sends a lost job again."""
+    query(server, "UPDATE core_job SET lease_until = now() WHERE state IN ('queued', 'running')")
+
+
+def scrape(server):
+    """The metrics, as `{(name, label values sorted by label...): value}`."""
+    headers = {"Authorization": f"Bearer {server.env['MEMGATE_METRICS_TOKEN']}"}
+    text = (
+        httpx.get(f"{server.url}/metrics", headers=headers, trust_env=False, timeout=60)
+        .raise_for_status()
+        .text
+    )
+    return {
+        (sample.name, *(value for _, value in sorted(sample.labels.items()))): sample.value
+        for family in text_string_to_metric_families(text)
+        for sample in family.samples
+    }
+
+
+def log_lines(server):
+    """Fails on a whole line that is not JSON."""
+    return [json.loads(line) for line in server.output.split("\n")[:-1]]
+
+
+def signed_in_browser(server, link):
+    browser = httpx.Client(base_url=server.url, follow_redirects=True, trust_env=False, timeout=60)
+    page = browser.get(httpx.URL(link).raw_path.decode())
+    if "memgate_session" not in browser.cookies:
+        browser.post(page.url, data={"csrfmiddlewaretoken": browser.cookies["memgate_csrf"]})
+    assert "memgate_session" in browser.cookies
+    return browser
+
+
+def call_tool(server, token, name, **arguments):
+    request = {
+        "jsonrpc": "2.0",
+        "id": 1,
+        "method": "tools/call",
+        "params": {"name": name, "arguments": arguments},
+    }
+    headers = {"Authorization": f"Bearer {token}", "Accept": "application/json, text/event-stream"}
+    return httpx.post(f"{server.url}/mcp", json=request, headers=headers, trust_env=False, timeout=60)
 
 
 def observe(server, text=LESSON):

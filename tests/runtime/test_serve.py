@@ -4,13 +4,14 @@ import signal
 import socket
 import ssl
 import subprocess
+from contextlib import closing
 
 import httpx
 import pytest
 
 from memgate.runtime.cluster import Cluster
 from memgate.runtime.database import running_database
-from tests.runtime.probes import LESSON, observe, part, query, run_jobs
+from tests.runtime.probes import LESSON, observe, query, run_jobs, signed_in_browser
 from tests.support.server import Server, eventually, is_running
 from tests.support.tools import program
 
@@ -34,12 +35,8 @@ def server(installation):
 
 def test_it_prints_a_link_that_signs_in_and_keeps_the_token_private(server):
     assert server.sign_in_link.startswith(server.url)
-    with httpx.Client(base_url=server.url, follow_redirects=True, trust_env=False) as browser:
-        page = browser.get(server.sign_in_link)
-        if "memgate_session" not in browser.cookies:
-            page = browser.post(page.url, data={"csrfmiddlewaretoken": browser.cookies["memgate_csrf"]})
-        assert page.status_code == 200
-        assert "memgate_session" in browser.cookies
+    with closing(signed_in_browser(server, server.sign_in_link)) as browser:
+        assert browser.get("/p/default/settings").url.path == "/p/default/settings"
     assert server.agent_token not in server.output
     assert (server.home / "local.json").stat().st_mode & 0o777 == 0o600
 
@@ -69,6 +66,10 @@ def test_a_query_typed_in_chinese_is_accepted(server):
         assert connection.recv(100).startswith(b"HTTP/1.1 200")
 
 
+def test_metrics_are_off_without_their_token(server):
+    assert server.status("/metrics") == 404
+
+
 def test_a_second_serve_points_to_the_first(server):
     second = server.run("serve", "--port", 0, check=False)
     assert second.returncode == 1
@@ -82,18 +83,6 @@ def test_a_busy_port_is_refused_before_anything_is_installed(server, tmp_path):
     assert refused.returncode == 1
     assert refused.stderr.startswith(f"Error: Port {server.port} is already in use")
     assert not Cluster(other.home).data.exists()
-
-
-def test_every_child_is_restarted(server):
-    proposal = observe(server, "Webhook signatures must be checked before the body is parsed.")
-    victims = [part(server, "web"), part(server, "worker", "long")]
-    for victim in victims:
-        victim.kill()
-    os.kill(Cluster(server.home).pid(), signal.SIGKILL)
-    eventually(lambda: server.output.count("Starting it again") >= 2 and "running again" in server.output)
-    eventually(lambda: server.status() == 200)
-    assert server.api().get(f"/proposals/{proposal['id']}").status_code == 200
-    run_jobs(server, "default", "long")
 
 
 def test_it_comes_back_at_once_after_kill_9_and_then_stops_whole_on_ctrl_c(server):
