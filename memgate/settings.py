@@ -47,7 +47,9 @@ MEMGATE_APPS = [
     "skills",
     "skills.nominations",
     "review",
+    "review.audit",
     "review.briefs",
+    "review.erasure",
     "review.markdown_copy",
 ]
 INSTALLED_APPS = [

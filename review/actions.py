@@ -75,6 +75,8 @@ def decide(actor: Actor, proposal_id: str, ruling: Ruling, *, batch: str = "") -
         proposal = find_proposal(actor, proposal_id)
         if not may_decide(actor, proposal):
             actor.require(Role.REVIEWER)
+        if not proposal.content:
+            raise Conflict("This proposal was erased.", code="ERASED")
         if ruling.digest != proposal.digest:
             raise Conflict("This is not what you were shown. Look at it again.", code="DIGEST_MISMATCH")
         decided = _ACTIONS[ruling.action](_Case(actor, proposal, ruling, batch))

@@ -7,7 +7,8 @@ class ReviewConfig(AppConfig):
     name = "review"
     periodic = {
         "review.upkeep.lapse": timedelta(hours=1),
-        "review.erasure.erase_expired": timedelta(minutes=10),
+        "review.erasure.actions.erase_expired": timedelta(minutes=10),
+        "review.retention.apply": timedelta(hours=1),
         "review.learning.refit": timedelta(days=1),
         "review.upkeep.send_digest": timedelta(days=1),
     }

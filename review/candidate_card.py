@@ -46,6 +46,6 @@ def card(actor: Actor, proposal: Proposal) -> dict[str, Any]:
         "base_changes": [
             (name, base.content[name], value)
             for name, value in proposal.content.items()
-            if base and name != "text" and base.content[name] != value
+            if base and base.content and name != "text" and base.content[name] != value
         ],
     }

@@ -81,7 +81,7 @@ def unpublish(actor: Actor, decision: Decision) -> None:
     skill.save(update_fields=["latest"])
     _open_proposals(skill).update(status=Status.OUTDATED)
     for pk, status in decision.effects["outdated"].items():
-        Proposal.objects.filter(pk=pk, status=Status.OUTDATED).update(status=status)
+        Proposal.objects.filter(pk=pk).revive(status)
     record_revocations(actor, [revision], "Its approval was undone.")
 
 

@@ -98,3 +98,13 @@ def outsider(db):
 def web(reviewer):
     """Django's test client, signed in as the reviewer token's owner."""
     return signed_in(reviewer.actor.user)
+
+
+@pytest.fixture
+def admin(project):
+    """A reviewer token whose owner is an admin."""
+    from memgate.core.access import Actor
+    from memgate.core.actions import add_member
+
+    add_member(Actor.system(project), "admin", "admin")
+    return Caller(project, "admin", "reviewer")

@@ -18,6 +18,7 @@ SECTIONS = {
         "user": "admin:user",
         "token": "admin:token",
         "audit": "audit:audit",
+        "erase": "erase:erase",
         "backup": "recovery:backup",
         "restore": "recovery:restore",
         "doctor": "doctor:doctor",

@@ -42,7 +42,7 @@ def _once(request: HttpRequest, key: str, get_response: Handler) -> HttpResponse
         lock(f"{token.pk} {key}")
         stored = StoredReply.objects.filter(token=token, key=key).first()
         if stored:
-            if stored.request_digest != digest:
+            if stored.request_digest not in (digest, ""):  # erasure blanks it
                 raise Conflict("This Idempotency-Key was used for another request.", code="KEY_REUSED")
             headers = {"Idempotent-Replayed": "true"}
             return HttpResponse(stored.body, "application/json", status=stored.status, headers=headers)

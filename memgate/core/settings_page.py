@@ -35,6 +35,21 @@ class SettingsForm(forms.Form):
         max_value=8760,
         help_text="During an outage. A revocation cannot reach a client that is cut off.",
     )
+    transcript_days = forms.IntegerField(
+        label="Days to keep transcripts",
+        required=False,
+        min_value=1,
+        max_value=3650,
+        help_text="Older runs lose, for good, the steps that no memory or skill cites. Empty: keep them.",
+    )
+    usage_days = forms.IntegerField(
+        label="Days to keep usage logs",
+        required=False,
+        min_value=30,  # the dashboard's window
+        max_value=3650,
+        help_text="Who was served what, ratings, skill pulls and hook hits. Once a serving is deleted, "
+        "that session's repeat of the memory is no longer known as an echo. Empty: keep them.",
+    )
     digest_webhook = forms.URLField(
         required=False,
         max_length=500,

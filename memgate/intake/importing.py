@@ -9,7 +9,7 @@ from django.utils.module_loading import import_string
 
 from memgate import limits
 from memgate.core.access import Actor
-from memgate.errors import Forbidden, Invalid, MemgateError, TooLarge
+from memgate.errors import Conflict, Forbidden, Invalid, MemgateError, TooLarge
 from memgate.intake import archives, memoryfiles, walk
 from memgate.intake.lessons import extract
 from memgate.intake.models import Upload
@@ -89,6 +89,10 @@ class Importer:
                 trajectory = save_run(self._actor, info, steps)
             except Forbidden:
                 self._report.skipped["run that someone else imported"] += 1
+                continue
+            except Conflict as erased:
+                self._report.skipped["run that was erased"] += 1
+                self._report.notices.append(erased.message)
                 continue
             if trajectory.examined_steps < trajectory.step_count:
                 examined = trajectory.examined_steps

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from memgate.core.access import Actor
 from memgate.core.audit import digest_of
+from memgate.core.models import Project
 from memgate.core.rest import validation_error
 from memgate.core.transactions import lock
 from memgate.gate.types import Origin
@@ -32,6 +33,11 @@ _EVIDENCE_KINDS: dict[Origin, str] = {
     "web": "doc",
     "agent": "trajectory",
 }
+
+
+def lock_receipts(project: Project) -> None:
+    """Take it before the project's own lock."""
+    lock(f"receipts of {project.pk}")
 
 
 @dataclass
@@ -96,7 +102,7 @@ class Submitter:
             index.ensure_wording(observed.memory, quote)  # so that the bare line merges too
 
     def _known(self, names: Sequence[object]) -> Memory | None:
-        lock(f"receipts of {self.actor.project.pk}")
+        lock_receipts(self.actor.project)
         receipt = Receipt.objects.filter(project=self.actor.project, digest__in=map(digest_of, names)).first()
         return receipt.memory if receipt else None
 

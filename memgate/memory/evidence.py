@@ -47,6 +47,8 @@ def _cited_step(actor: Actor, claim: EvidenceIn) -> Step:
     step = Step.objects.filter(trajectory__in=trajectories, number=claim.step).first()
     if not step:
         raise Invalid(f"Evidence cites step {claim.step} of {claim.trajectory}, and there is no such step.")
+    if trajectories.exclude(erased_at=None).exists():
+        raise Invalid(f"Evidence cites {claim.trajectory}, which was erased.")
     return step
 
 

@@ -52,7 +52,7 @@ def for_proposal(job: Job) -> dict[str, Any]:
 
 
 def replay(actor: Actor, check: Check, *, latest: int | None = None) -> Backtest:
-    stored = Trajectory.objects.visible_to(actor).order_by("-pk")
+    stored = Trajectory.objects.visible_to(actor).whole().order_by("-pk")
     trajectories = list(stored[:latest])
     firings, sessions = [], set()
     for trajectory in trajectories:

@@ -38,6 +38,8 @@ class TrajectoryOut(Schema):
     tool_errors: int
     human_messages: int
     created_at: datetime
+    trimmed_at: datetime | None = Field(description="When retention blanked the steps that nothing cites.")
+    erased_at: datetime | None
 
 
 class StepOut(Schema):

@@ -5,14 +5,16 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
 from itertools import islice
-from typing import IO
+from typing import IO, Any
 
 from django.db import transaction
+from django.utils import timezone
 
 from memgate.core import audit
 from memgate.core.access import Actor
+from memgate.core.models import Project
 from memgate.core.transactions import lock
-from memgate.errors import Forbidden
+from memgate.errors import Conflict, Forbidden
 from memgate.text.redact import redact, redact_json
 from memgate.trajectories import models
 from memgate.trajectories.formats.content_keys import keyed_by_content
@@ -33,21 +35,28 @@ def save_run(actor: Actor, info: RunInfo, steps: Iterable[Step]) -> Trajectory:
         while chunk := list(islice(redacted, _CHUNK)):
             pickle.dump(chunk, spool)
         with transaction.atomic():
-            lock(f"trajectories of {actor.project.pk}")
+            lock_trajectories(actor.project)
             trajectory = _known(actor, info, spool) or _create(actor, info)
+            if trajectory.erased_at:
+                raise Conflict("This run was erased, and is not imported again.", code="ERASED")
             before = trajectory.step_count
             known = set(trajectory.steps.values_list("key", flat=True))
             for chunk in _chunks(spool):
-                _append(trajectory, chunk, known)
+                _append(trajectory, _without_erased(actor, chunk), known)
             if trajectory.step_count > before:
-                trajectory.key = _key(info)
+                trajectory.key, trajectory.grown_at = _key(info), timezone.now()
                 trajectory.title = redact(info.title).text or trajectory.title
                 counts = ["step_count", "tool_calls", "tool_errors", "human_messages"]
-                trajectory.save(update_fields=["key", "title", *counts])
+                trajectory.save(update_fields=["key", "title", "grown_at", *counts])
                 audit.record(
                     actor, "trajectory.imported", trajectory.pk, steps=trajectory.step_count - before
                 )
     return trajectory
+
+
+def lock_trajectories(project: Project) -> None:
+    """Take it before the project's own lock."""
+    lock(f"trajectories of {project.pk}")
 
 
 def stream_steps(trajectory: Trajectory) -> Iterator[Step]:
@@ -105,6 +114,15 @@ def _create(actor: Actor, info: RunInfo) -> Trajectory:
         outcome=info.outcome,
         **described,
     )
+
+
+def _without_erased(actor: Actor, chunk: list[Step]) -> list[Step]:
+    """A fork or a resumed session is another run, but copies its parent's records, keys and times too."""
+    runs = actor.project.trajectories.exclude(erased_at=None)
+    copied = models.Step.objects.filter(trajectory__in=runs, key__in=[step.key for step in chunk if step.at])
+    erased = set(copied.exclude(at=None).values_list("key", "at"))
+    blank: dict[str, Any] = {"text": "", "arguments": {}, "command": "", "paths": ()}
+    return [replace(step, **blank) if (step.key, step.at) in erased else step for step in chunk]
 
 
 def _append(trajectory: Trajectory, chunk: list[Step], known: set[str]) -> None:

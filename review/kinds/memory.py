@@ -15,9 +15,10 @@ from memgate.memory import actions, flags, index, lifecycle, matching, replies
 from memgate.memory.models import Evidence, Memory, MemoryRevision, Observation, Wording
 from memgate.memory.observing import reader_ids
 from memgate.memory.schemas import MemoryContent
-from review import withdrawal
+from memgate.trajectories.models import Trajectory
+from review import memory_sources, withdrawal
 from review.candidate_card import card
-from review.kinds import Kind
+from review.kinds import Kind, Source
 from review.ruling import Ruling
 
 OPEN = (Proposal.Status.PENDING, Proposal.Status.FILTERED, Proposal.Status.LAPSED)
@@ -143,7 +144,7 @@ class MemoryKind(Kind):
             if item == memory or item.superseded_by_id == memory.pk:
                 _restore(item, decision.effects["before"][item.pk], proposal if item == memory else None)
         for pk, status in decision.effects["outdated"].items():
-            Proposal.objects.filter(pk=pk, status=Proposal.Status.OUTDATED).update(status=status)
+            Proposal.objects.filter(pk=pk).revive(status)
 
     def is_outdated(self, proposal: Proposal) -> bool:
         memory = proposal.candidate.memory
@@ -151,15 +152,23 @@ class MemoryKind(Kind):
 
     def rebase(self, actor: Actor, proposal: Proposal) -> Proposal:
         memory = proposal.candidate.memory
+        if not proposal.content:
+            raise Conflict("This proposal was erased.")
         if not memory.revision:
             raise Conflict("This candidate was superseded. Undo that decision to bring it back.")
         base = memory.revisions.filter(number=proposal.base_revision or 0).first()
         changes = {
-            name: value for name, value in proposal.content.items() if not base or base.content[name] != value
+            name: value
+            for name, value in proposal.content.items()
+            if not base or base.content.get(name) != value
         }
         return actions.propose_revision(
             actor, memory.pk, changes, base_revision=memory.revision.number
         ).proposal
+
+    def withhold(self, actor: Actor, source: Source, reason: str) -> None:
+        if isinstance(source, Trajectory):
+            memory_sources.withhold(actor, source, reason)
 
 
 def _conditional(condition: str, text: str) -> str:
@@ -223,7 +232,9 @@ def _restore(memory: Memory, state: Mapping[str, Any], proposal: Proposal | None
     memory.status = Memory.Status.ACTIVE if state["status"] == Memory.Status.ENFORCED else state["status"]
     memory.revision_id, memory.superseded_by_id = state["revision"], state["superseded_by"]
     memory.expires_at = state["expires_at"] and datetime.fromisoformat(state["expires_at"])
-    if proposal:
+    if memory.revision and not memory.revision.content:  # erased meanwhile, so there is nothing to serve
+        memory.status = Memory.Status.STALE
+    elif proposal:
         memory.mirror(MemoryContent.model_validate((memory.revision or proposal).content))
     memory.save()
 

@@ -65,12 +65,13 @@ class RuleKind(Kind):
         if not rule.in_force or rule.in_force.decision_id != decision.pk:
             raise Conflict("The rule has changed since this decision, so it cannot be undone.")
         earlier_memory = Memory.objects.filter(pk=before["memory_id"]).first()
-        if before["status"] == Rule.Status.ACTIVE and _is_withdrawn(earlier_memory):
+        erased = rule.revisions.filter(pk=before["revision_id"], content={}).exists()
+        if before["status"] == Rule.Status.ACTIVE and (erased or _is_withdrawn(earlier_memory)):
             before["status"] = Rule.Status.WITHHELD
         rule.installations.filter(revision=rule.in_force).delete()
         rule.open_proposals().update(status=Proposal.Status.OUTDATED)
         for pk, status in decision.effects["outdated"].items():
-            Proposal.objects.filter(pk=pk, status=Proposal.Status.OUTDATED).update(status=status)
+            Proposal.objects.filter(pk=pk).revive(status)
         _move(actor, rule, **before)
 
     def is_outdated(self, proposal: Proposal) -> bool:

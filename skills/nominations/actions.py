@@ -29,6 +29,8 @@ def find_trajectories(actor: Actor, ids: Sequence[str]) -> list[Trajectory]:
     found = list(Trajectory.objects.visible_to(actor).filter(pk__in=wanted).order_by("pk"))
     if missing := wanted - {trajectory.pk for trajectory in found}:
         raise NotFound(f"There is no trajectory {min(missing)[:64]} in this project.")
+    if blanked := [each.pk for each in found if each.erased_at or each.trimmed_at]:
+        raise Invalid(f"{blanked[0]} was erased or is past its retention, so its steps cannot be distilled.")
     if (steps := sum(trajectory.step_count for trajectory in found)) > MOST_STEPS:
         raise TooLarge(f"These trajectories have {steps:,} steps; the limit is {MOST_STEPS:,}.")
     return found

@@ -29,7 +29,8 @@ LONGEST_RUN = 3_000  # steps; a longer run is many tasks, not one
 
 def scout(job: Job) -> dict[str, list[str]]:
     actor = jobs.actor_of(job)
-    recent = Trajectory.objects.visible_to(actor).filter(step_count__lte=LONGEST_RUN).order_by("-pk")[:RECENT]
+    whole = Trajectory.objects.visible_to(actor).whole()
+    recent = whole.filter(step_count__lte=LONGEST_RUN).order_by("-pk")[:RECENT]
     trajectories = {trajectory.pk: trajectory for trajectory in recent}
     _profile_changed(trajectories)
     known = list(Scouted.objects.filter(trajectory__in=trajectories).order_by("-trajectory"))

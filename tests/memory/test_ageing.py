@@ -1,6 +1,5 @@
 from datetime import timedelta
 
-from django.db import connection
 from django.urls import reverse
 from django.utils import timezone
 
@@ -8,6 +7,7 @@ from memgate.core import audit, jobs
 from memgate.core.access import Actor
 from memgate.memory.models import Memory
 from tests.support.callers import body
+from tests.support.database import columns_holding
 
 CENTS = "Refund amounts must be integers in cents, because the ledger rejects floats."
 LOGGED = "Refund amounts are logged with the order number."
@@ -21,14 +21,6 @@ def months_later(monkeypatch):
 def sweep(project, run_jobs, task):
     job = jobs.enqueue(Actor.system(project), task)
     return next(each.result for each in run_jobs() if each == job)
-
-
-def tables_holding(word):
-    with connection.cursor() as cursor:
-        for table in connection.introspection.table_names():
-            cursor.execute(f'SELECT 1 FROM "{table}" AS t WHERE t::text ILIKE %s', [f"%{word}%"])
-            if cursor.fetchone():
-                yield table
 
 
 def test_an_unused_memory_sinks(agent, reviewer):
@@ -63,14 +55,14 @@ def test_a_sensitive_memory_is_erased_from_every_table(project, agent, reviewer,
     body(agent.post(f"/memories/{memory}/feedback", {"rating": "wrong", "note": "Zanzibar left."}))
     unapproved = agent.observe("The Zanzibar merger must stay out of commit messages.", **fields)["proposal"]
     reviewer.remember(CENTS)
-    assert sweep(project, run_jobs, "review.erasure.erase_expired") == {"erased": 0}
-    assert list(tables_holding("zanzibar"))
+    assert sweep(project, run_jobs, "review.erasure.actions.erase_expired") == {"erased": 0}
+    assert columns_holding("zanzibar")
 
     with monkeypatch.context() as patch:
         months_later(patch)
-        assert sweep(project, run_jobs, "review.erasure.erase_expired") == {"erased": 2}
+        assert sweep(project, run_jobs, "review.erasure.actions.erase_expired") == {"erased": 2}
 
-    assert list(tables_holding("zanzibar")) == []
+    assert columns_holding("zanzibar") == set()
     assert audit.first_broken_event(project) is None
     assert agent.recall("refund amounts") == [CENTS]
     assert body(reviewer.get(f"/memories/{memory}"))["status"] == "erased"

@@ -33,6 +33,10 @@ class ProposalQuerySet(models.QuerySet["Proposal"]):
     def daily(self) -> "ProposalQuerySet":
         return self.filter(apart=False)
 
+    def revive(self, status: str) -> None:
+        """Gives outdated proposals their earlier status back, unless they have been erased meanwhile."""
+        self.filter(status=Proposal.Status.OUTDATED).exclude(content={}).update(status=status)
+
 
 class Proposal(models.Model):
     class Kind(models.TextChoices):

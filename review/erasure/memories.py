@@ -1,0 +1,153 @@
+"""Erasing a memory, or only the words that it took from an erased run."""
+
+from itertools import chain
+
+from django.db.models import Min, Q, QuerySet
+
+from memgate.core import audit, jobs
+from memgate.core.access import Actor
+from memgate.core.models import Decision, Proposal, Visibility
+from memgate.memory import index, lifecycle
+from memgate.memory.evidence import TEXT_FIELDS
+from memgate.memory.models import Candidate, CitationCheck, Evidence, Memory, Neighbour, Observation, Wording
+from memgate.taskmemory.models import Entry
+from memgate.trajectories.models import Step, Trajectory
+from review import memory_sources, withdrawal
+from review.erasure.ledger import ERASED, Ledger, holds, said_about, typed_reasons
+from review.erasure.words import GAP, Scrub, strings
+
+OWN_COLUMNS = ("text", "paths", "tags", "loaded_from")
+
+
+def with_merged(memory: Memory) -> list[Memory]:
+    """A candidate that was merged into a memory is the same lesson in other words."""
+    merged = memory.supersedes.filter(revision=None).exclude(status=Memory.Status.ERASED)
+    return [memory, *(each for other in merged for each in with_merged(other))]
+
+
+def wordings_of(memory: Memory) -> set[str]:
+    texts = (rows.values_list("text", flat=True) for rows in _history(memory))
+    return {memory.text, *chain(*texts)}
+
+
+def evidence_of(memory: Memory) -> QuerySet[Evidence]:
+    return Evidence.objects.filter(observation__in=_history(memory)[0])
+
+
+def erase(ledger: Ledger, memory: Memory) -> None:
+    proposals, evidence = Proposal.objects.filter(candidate__memory=memory), evidence_of(memory)
+    observations, wordings = _history(memory)
+    ledger.sources.add(memory.pk)
+    ledger.texts += [*wordings_of(memory), *memory.paths, *memory.tags]
+    ledger.texts += strings(list(evidence.values_list("quote")))
+    ledger.notes |= typed_reasons(proposals) | {memory.status_reason} - {""}
+    withdrawal.withhold_derived(ledger.actor, memory, "Its memory was erased.")
+    _unlearn(memory)
+    evidence.update(**dict.fromkeys(TEXT_FIELDS, ""))
+    observations.update(text="")
+    wordings.delete()
+    memory.feedback.update(note="")
+    memory.revisions.update(content={})
+    CitationCheck.objects.filter(subject=memory.pk).delete()
+    _forget_neighbours(memory)
+    _erase_candidates(ledger, memory.candidates.all())
+    memory.status, memory.status_reason, memory.superseded_by = Memory.Status.ERASED, "", None
+    memory.text, memory.paths, memory.tags, memory.loaded_from = ERASED, [], [], ""
+    memory.scope = "repository" if memory.scope == "path" else memory.scope
+    memory.save()
+    audit.record(ledger.actor, "memory.erased", memory.pk)
+
+
+def erase_drawn(ledger: Ledger, memory: Memory, run: Trajectory) -> None:
+    """For a memory that cites an erased run. What only that run said goes; the rest is kept for review."""
+    evidence = Evidence.objects.filter(observation__memory=memory)
+    cited, proposals = (
+        evidence.filter(step__trajectory=run),
+        Proposal.objects.filter(candidate__memory=memory),
+    )
+    from_run = Q(pk__in=cited.values("observation")) | Q(session=f"session:{run.session or run.pk}")
+    others, elsewhere = memory.observations.exclude(from_run), evidence.exclude(pk__in=cited)
+    if not (memory.revision or others.exists() or elsewhere.exclude(step=None).exists()):
+        erase(ledger, memory)
+        return
+    kept = [*others.values_list("text"), *elsewhere.values_list(*TEXT_FIELDS)]
+    if memory.revision and not memory.revisions.filter(evidence_ids__overlap=cited.values("pk")).exists():
+        kept += memory.revisions.values_list("content")  # approved before the run came to confirm it
+    notes = [*memory.candidates.values_list("verdict", "wording"), *memory.feedback.values_list("note")]
+    scrub = ledger.copies(
+        [*wordings_of(memory), *said_about(proposals), *strings(notes), memory.status_reason],
+        chain(strings(kept), ledger.remaining(Step.objects.filter(citations__in=elsewhere))),
+    )
+    if not any(character.isalnum() for character in scrub(memory.text).replace(GAP, "")):
+        erase(ledger, memory)
+        return
+    ledger.sources.add(memory.pk)
+    cited.update(checked=False, **dict.fromkeys(TEXT_FIELDS, ""))
+    ledger.scrub_rows(memory.observations.all(), scrub, "text")
+    ledger.scrub_rows(memory.feedback.all(), scrub, "note")
+    lifecycle.recount(memory)
+    _erase_copies(ledger, memory, scrub)
+
+
+def _erase_copies(ledger: Ledger, memory: Memory, scrub: Scrub) -> None:
+    proposals = Proposal.objects.filter(candidate__memory=memory)
+    copying = [
+        pk for pk, *texts in proposals.values_list("pk", "content", "decisions__edits") if holds(texts, scrub)
+    ]
+    was_waiting = proposals.filter(pk__in=copying, status=Proposal.Status.PENDING).exists()
+    if copying:
+        _unlearn(memory)
+    _erase_candidates(ledger, memory.candidates.filter(pk__in=copying))
+    ledger.scrub_proposals(proposals, scrub)
+    ledger.scrub_rows(memory.candidates.all(), scrub, "verdict", "wording")
+    memory.revisions.filter(pk__in=[r.pk for r in memory.revisions.all() if holds(r.content, scrub)]).update(
+        content={}
+    )
+    memory.wordings.filter(pk__in=[w.pk for w in memory.wordings.all() if holds(w.text, scrub)]).delete()
+    reworded = holds([getattr(memory, name) for name in OWN_COLUMNS], scrub)
+    ledger.scrub_rows(Memory.objects.filter(pk=memory.pk), scrub, *OWN_COLUMNS, "status_reason")
+    memory.refresh_from_db()
+    if copying:
+        _forget_neighbours(memory)
+        index.ensure_wording(memory, memory.text)
+        audit.record(ledger.actor, "memory.words_erased", memory.pk)
+    if was_waiting or (reworded and memory.is_approved):
+        reason = f"Words from an erased run were replaced by {GAP}." if reworded else "Its run was erased."
+        memory_sources.send_back(ledger.actor, memory, reason, blocking=reworded)
+
+
+def _history(memory: Memory) -> tuple[QuerySet[Observation], QuerySet[Wording]]:
+    """With what a merge has moved to another memory."""
+    merges = Decision.objects.filter(proposal__candidate__memory=memory, action="merge", undone_by=None)
+    moved = merges.values_list("effects", flat=True).last() or {}
+    own = Q(memory=memory)
+    return (
+        Observation.objects.filter(own | Q(pk__in=moved.get("observations", []))),
+        Wording.objects.filter(own | Q(pk__in=moved.get("wordings", []))),
+    )
+
+
+def _forget_neighbours(memory: Memory) -> None:
+    Neighbour.objects.filter(Q(memory=memory) | Q(other=memory)).delete()
+
+
+def _erase_candidates(ledger: Ledger, candidates: QuerySet[Candidate]) -> None:
+    ledger.erase_proposals(Proposal.objects.filter(candidate__in=candidates))
+    closed_into = Entry.objects.filter(proposal__candidate__in=candidates)
+    ledger.ids.update(closed_into.values_list("task", flat=True))
+    closed_into.update(text=ERASED, label=ERASED, characters=len(ERASED), evidence=[])
+    for candidate in candidates:
+        scores = {name: score | {"why": ""} for name, score in candidate.verdict["scores"].items()}
+        candidate.verdict, candidate.wording = candidate.verdict | {"reason": "", "scores": scores}, ""
+        candidate.save(update_fields=["verdict", "wording"])
+
+
+def _unlearn(memory: Memory) -> None:
+    """A fit of the gate holds no words, but its weights were moved by them."""
+    if memory.sensitive or memory.visibility != Visibility.SHARED:
+        return  # never trained on
+    decided = Decision.objects.filter(proposal__candidate__memory=memory).aggregate(at=Min("created_at"))[
+        "at"
+    ]
+    if decided and memory.project.gate_fits.filter(fit__isnull=False, created_at__gte=decided).delete()[0]:
+        jobs.enqueue(Actor.system(memory.project), "review.learning.refit", long=True)

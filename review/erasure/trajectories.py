@@ -1,0 +1,71 @@
+"""Erasing a trajectory, and what repeats the words of steps that are blanked."""
+
+from django.db.models import Q
+from django.utils import timezone
+
+from memgate.core import audit
+from memgate.core.models import Proposal
+from memgate.memory.evidence import TEXT_FIELDS
+from memgate.memory.models import Evidence, Memory
+from memgate.rules.models import Hit
+from memgate.taskmemory.models import Entry
+from memgate.trajectories.models import Step, Trajectory
+from review import withdrawal
+from review.erasure import memories, words
+from review.erasure.ledger import ERASED, Ledger, holds, said_about
+from skills.models import RevokedSource
+from skills.nominations.models import Scouted
+
+DESCRIPTION = ("title", "task", "agent", "cwd", "remote")
+
+
+def erase(ledger: Ledger, run: Trajectory) -> None:
+    ledger.sources.add(run.pk)
+    ledger.steps |= Q(trajectory=run)
+    ledger.texts += [run.title, run.task, run.cwd, run.remote]
+    revoked = RevokedSource.objects.filter(trajectory=run)
+    ledger.notes.update(revoked.values_list("reason", flat=True))
+    if not revoked.update(reason=""):
+        RevokedSource.objects.create(trajectory=run, reason="It was erased.", user=ledger.actor.user)
+    withdrawal.withhold_derived(ledger.actor, run, "It was erased.")
+    citing = Memory.objects.filter(observations__evidence__step__trajectory=run).distinct()
+    for memory in citing.exclude(status=Memory.Status.ERASED).order_by("pk"):
+        memories.erase_drawn(ledger, memory, run)
+    _erase_task_evidence(ledger, run)
+    Hit.objects.filter(rule__project=run.project, session=f"session:{run.session}").update(subject="")
+    run.steps.update(subagent="")
+    blanks = dict.fromkeys(DESCRIPTION, "") | {"title": ERASED}
+    Trajectory.objects.filter(pk=run.pk).update(erased_at=timezone.now(), **blanks)
+    audit.record(ledger.actor, "trajectory.erased", run.pk, steps=run.step_count)
+
+
+def erase_copies(ledger: Ledger) -> None:
+    """Titles, nominations and other memories' evidence repeat the words of steps."""
+    for run in Trajectory.objects.filter(pk__in=ledger.sources):
+        nominations = Proposal.objects.filter(nomination__members__trajectory=run)
+        evidence = Evidence.objects.filter(step__in=run.steps.filter(ledger.steps))
+        quoted = words.strings(list(evidence.values_list(*TEXT_FIELDS)))
+        scrub = ledger.copies([run.title, run.task, *said_about(nominations), *quoted])
+        if not run.erased_at:
+            ledger.scrub_rows(Trajectory.objects.filter(pk=run.pk), scrub, "title", "task")
+        ledger.scrub_rows(evidence, scrub, *TEXT_FIELDS)
+        named = [each.pk for each in nominations if holds(each.content.get("name"), scrub)]
+        ledger.erase_proposals(nominations.filter(pk__in=named))
+        ledger.scrub_proposals(nominations, scrub)
+        ledger.ids.update(filter(None, nominations.values_list("nomination__job", flat=True)))
+        Scouted.objects.filter(trajectory=run).delete()
+
+
+def blank_steps(ledger: Ledger) -> int:
+    steps = Step.objects.filter(ledger.steps)
+    steps.filter(trajectory__erased_at__isnull=False).update(tool="")
+    return steps.blank()
+
+
+def _erase_task_evidence(ledger: Ledger, run: Trajectory) -> None:
+    for entry in Entry.objects.filter(task__project=run.project, evidence__contains=[{"trajectory": run.pk}]):
+        entry.evidence = [item for item in entry.evidence if item.get("trajectory") != run.pk]
+        entry.save(update_fields=["evidence"])
+        scrub = ledger.copies([entry.text, entry.label])
+        ledger.scrub_rows(Entry.objects.filter(pk=entry.pk), scrub, "text", "label")
+        ledger.ids.add(entry.task_id)

@@ -1,0 +1,12 @@
+from django.urls import path
+
+from review.erasure.views import confirm
+
+app_name = "erasure"
+
+urlpatterns = [
+    path("memories/<str:id>/erase", confirm, {"kind": "memory"}, name="memory"),
+    path("trajectories/<str:id>/erase", confirm, {"kind": "trajectory"}, name="trajectory"),
+    path("skills/<slug:id>/erase", confirm, {"kind": "skill"}, name="skill"),
+    path("rules/<slug:id>/erase", confirm, {"kind": "rule"}, name="rule"),
+]
