@@ -104,8 +104,8 @@ def _ruled_out(claim: Claim, other: Claim, closeness: float) -> str | None:
             continue
         # "Do not run the server" is not contradicted by every text that mentions the server.
         head = against[0]
-        if head.term in other.denied - other.affirmed and head.term not in lexicon.LIGHT_VERBS:
-            continue  # both rule out the same act
+        if _denies_the_same_act(against, other):
+            continue
         act = head.term in asked or head.term in lexicon.LIGHT_VERBS or head.named or claim.chinese > 0
         act = act or (closeness >= 0.7 and any(m.named for m in flipped))
         # The less else they share, the more it takes: in a large store one word in common is chance.
@@ -133,11 +133,16 @@ def _lone_denial(claim: Claim, other: Claim, closeness: float) -> str | None:
         denied = [m for m in clause if m.term in claim.denied and m.weight > 0.3]
         shared = [m for m in denied if m.term in other.weights]
         fresh = [m for m in shared if m.term in other.affirmed - claim.affirmed]
-        if any(m.term in other.denied for m in denied) or not fresh:
+        if any(m.term in other.denied for m in denied) or _denies_the_same_act(clause, other) or not fresh:
             continue
         if _weight(shared) >= _weight(denied) / 2:
             return f"Only one of them speaks against {quoted(m.word for m in fresh)}."
     return None
+
+
+def _denies_the_same_act(clause: Iterable[Mention], other: Claim) -> bool:
+    act = next(m.term for m in clause if m.stance is Stance.AGAINST)
+    return act in other.denied - other.affirmed and act not in lexicon.LIGHT_VERBS
 
 
 def _states_the_exception(claim: Claim, other: Claim) -> bool:

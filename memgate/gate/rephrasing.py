@@ -25,6 +25,7 @@ _REPHRASINGS = [
         (r"\bun(pinned|signed|typed|tested|formatted|encrypted|sorted|quoted|documented)\b", r"is not \1"),
         (r"\b(?:is|are) (?:dangerous|harmful|unsafe|obsolete|an? (?:bad idea|anti.?pattern))\b", "is banned"),
         (r"\b(?:was|were|has been|have been) (?:removed|dropped|retired|abandoned)\b", "is banned"),
+        (r"\b(?:rejects|refuses|forbids|disallows|prohibits)\b", "does not accept"),
         (r"\bfirst,? (?:and then|then|and)\b", "before"),
         (r"\ba single\b", "one"),
         (r"\bauto.increment\w*", "autoincrement"),

@@ -140,7 +140,8 @@ def test_withdrawing_a_source_sends_the_skill_and_its_edits_back_to_review(
     assert listed(agent) == {"unrelated": 1}
     assert refusal(reviewer.decide(waiting, "approve")) == (409, "OVERRIDE_NEEDED")
 
-    reviewer.approve(reviewer.proposals(status="pending")[-1])
+    [reopened] = [each for each in reviewer.proposals(status="pending") if each["id"] != waiting["id"]]
+    reviewer.approve(reopened)
     assert body(pull(agent, "latest"))["body"] == "Sign it."
     assert built_on(run) == []
     again = propose_skill(agent.actor, SkillDraft("again", "Bake.", "Knead."), sources=[run]).proposal
