@@ -1,31 +1,22 @@
 """The sample project. Its story goes through the same actions and jobs as anyone's data."""
 
-import time
 from dataclasses import replace
 from datetime import timedelta
-from importlib.resources import files
-from typing import Any
 
-import yaml
-from django.core.files.base import ContentFile
 from django.utils import timezone
 
 from memgate.core import actions as accounts
-from memgate.core import audit, jobs
-from memgate.core.access import Actor, actor_for_token, actor_for_user
+from memgate.core import audit
+from memgate.core.access import Actor, actor_for_token, actor_for_user, authenticate
 from memgate.core.bootstrap import first_admin
-from memgate.core.models import Job, Project, Proposal, Role
-from memgate.errors import Unavailable
-from memgate.intake.actions import start_import
+from memgate.core.models import Project, Proposal, Role
 from memgate.memory.actions import observe
-from memgate.memory.recall import recall
 from memgate.memory.schemas import ObservationIn
-from memgate.rules.actions import propose_rule
 from memgate.rules.reports import HitIn, Report, receive
 from memgate.trajectories.models import Trajectory
-from review.actions import decide
-from review.demo.transcripts import session_id, transcript
-from review.ruling import Ruling
+from review.demo import tasks, usage
+from review.demo.story import approve, finish_jobs, import_sessions, read
+from review.demo.transcripts import session_id
 from skills.actions import latest_revision, propose_skill
 from skills.format.draft import SkillDraft, Triggers
 from skills.nominations.actions import nominate
@@ -33,7 +24,6 @@ from skills.nominations.actions import nominate
 SLUG = "payments"
 LOADED = "demo.loaded"
 AGENTS = ("claude-code", "codex", "cursor")
-JOB_SECONDS = 300
 
 
 def load() -> str:
@@ -47,75 +37,68 @@ def load() -> str:
             accounts.add_member(Actor.system(project), "sample-reviewer", Role.REVIEWER), SLUG
         )
         agents = [_agent(project, name) for name in AGENTS]
-        _import_sessions(reviewer, agents[0])
-        _report_observations(reviewer, agents)
+        own_agent = _agent(project, "my-laptop", owner=admin.name)
+        _distil_sessions(reviewer, agents[0])
+        _report_observations(reviewer, agents, own_agent)
+        usage.recall_and_rate(agents)
+        usage.relapse(agents[0])
+        usage.report_citations(agents[1])
+        tasks.keep_tasks(own_agent, agents[1])
         _publish_and_edit_skill(reviewer, agents[1])
         _enforce_rule(reviewer, agents[2])
-        _finish_jobs(project)
+        finish_jobs(project)
         audit.record(Actor.system(project), LOADED, project.pk)
     return f"{accounts.make_sign_in_path(admin)}?project={SLUG}"
 
 
-def _read(name: str) -> Any:
-    return yaml.safe_load((files(__package__) / name).read_text(encoding="utf-8"))
-
-
-def _agent(project: Project, name: str) -> Actor:
+def _agent(project: Project, name: str, owner: str = "sample-developer") -> Actor:
     if not project.tokens.filter(name=name).exists():
-        accounts.add_token(Actor.system(project), name, Role.AGENT, owner="sample-developer")
+        return authenticate(accounts.add_token(Actor.system(project), name, Role.AGENT, owner=owner))
     return actor_for_token(project.tokens.filter(name=name).earliest("pk"))
 
 
-def _approve(reviewer: Actor, proposal: Proposal) -> None:
-    if proposal.is_open:
-        override = "Sample data." if proposal.blocking_flags else None
-        decide(reviewer, proposal.pk, Ruling(action="approve", digest=proposal.digest, override=override))
-
-
-def _report_observations(reviewer: Actor, agents: list[Actor]) -> None:
-    story = _read("observations.yaml")
+def _report_observations(reviewer: Actor, agents: list[Actor], own_agent: Actor) -> None:
+    story = read("observations.yaml")
     for number, report in enumerate(story["approved"] + story["waiting"]):
         for repeat in range(report.get("sessions", 1)):
             observation = ObservationIn(**report, session=f"sample-{number}-{repeat}")
-            observed = observe(agents[(number + repeat) % len(agents)], observation)
+            agent = own_agent if report.get("own") else agents[(number + repeat) % len(agents)]
+            observed = observe(agent, observation)
         if report in story["approved"]:
-            _approve(reviewer, observed.proposal)
-    for number, task in enumerate(story["tasks"]):
-        recall(agents[number % len(agents)], task, session=f"sample-task-{number}")
+            approve(reviewer, observed.proposal, **report.get("edits", {}))
+        elif "days" in report:
+            since = timezone.now() - timedelta(report["days"])
+            Proposal.objects.filter(pk=observed.proposal.pk).update(queued_at=since)
 
 
 def _publish_and_edit_skill(reviewer: Actor, agent: Actor) -> None:
-    story = _read("skill.yaml")
+    story = read("skill.yaml")
     draft = SkillDraft(
         story["name"], story["description"], story["body"], triggers=Triggers.from_json(story["triggers"])
     )
     if not latest_revision(reviewer, draft.name):
-        _approve(reviewer, propose_skill(reviewer, draft).proposal)
+        approve(reviewer, propose_skill(reviewer, draft).proposal)
     for old, new in story["edits"]:
         draft = replace(draft, body=draft.body.replace(old, new))
     propose_skill(agent, draft, base_revision=1)
 
 
-def _import_sessions(reviewer: Actor, agent: Actor) -> None:
-    sessions, batch = _read("sessions.yaml"), ""
-    for session in sessions:
-        file = ContentFile(transcript(session), name=f"{session['name']}.jsonl")
-        batch = start_import(agent, file, batch=batch).batch
-    _finish_jobs(agent.project)
+def _distil_sessions(reviewer: Actor, agent: Actor) -> None:
+    sessions = read("sessions.yaml")
+    import_sessions(agent, sessions)
     procedure = [session_id(session) for session in sessions if session.get("procedure")]
     runs = Trajectory.objects.visible_to(agent).filter(session__in=procedure).values_list("pk", flat=True)
-    _approve(reviewer, nominate(agent, list(runs), "handle-webhook-event"))
+    approve(reviewer, nominate(agent, list(runs), "handle-webhook-event"))
 
 
 def _enforce_rule(reviewer: Actor, agent: Actor) -> None:
-    """A rule at `block`, with the hits that the agents' hooks have reported over a fortnight."""
-    story = _read("rule.yaml")
-    if agent.project.rules.filter(name=story["name"], revision__isnull=False).exists():
-        return
-    memory = agent.project.memories.get(text__contains=story.pop("memory_about"))
-    days = story.pop("hits_days_ago")
-    _approve(reviewer, propose_rule(reviewer, story | {"message": memory.text, "memory": memory.pk}))
-    hit = {"rule": story["name"], "revision": 1, "action": "block", "subject": "api/reconcile/report.py"}
+    """The rule that the relapses earned, with the hits that hooks have reported over a fortnight."""
+    story = read("usage.yaml")["rule"]
+    finish_jobs(agent.project)
+    drafts = agent.project.proposals.filter(kind=Proposal.Kind.RULE, title__contains=story["about"])
+    draft, days = drafts.earliest("pk"), story["hits_days_ago"]
+    approve(reviewer, draft, stage="block")
+    hit = {"rule": draft.content["name"], "revision": 1, "action": "block", "subject": story["subject"]}
     hits = [
         HitIn(
             **hit,
@@ -126,13 +109,3 @@ def _enforce_rule(reviewer: Actor, agent: Actor) -> None:
         for number, ago in enumerate(days)
     ]
     receive(agent, Report(hits=hits))
-
-
-def _finish_jobs(project: Project) -> None:
-    deadline = time.monotonic() + JOB_SECONDS
-    while project.jobs.filter(state__in=jobs.UNFINISHED).exists():
-        if time.monotonic() > deadline:
-            raise Unavailable("The worker has not finished the sample project's jobs. Run `memgate doctor`.")
-        time.sleep(0.1)
-    if failed := project.jobs.filter(state=Job.State.FAILED).first():
-        raise Unavailable(f"The sample project's job {failed.task} failed: {failed.error}")

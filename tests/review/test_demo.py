@@ -12,7 +12,7 @@ def rows():
 
 
 def test_the_demo_opens_on_a_full_queue_and_loads_once(db, client, run_jobs, monkeypatch):
-    monkeypatch.setattr(demo.time, "sleep", lambda _: run_jobs())
+    monkeypatch.setattr(demo.story.time, "sleep", lambda _: run_jobs())
     first_run()
 
     demo.load()
@@ -27,5 +27,11 @@ def test_the_demo_opens_on_a_full_queue_and_loads_once(db, client, run_jobs, mon
     assert (kinds["skill"], kinds["rule"]) == (2, 1)
     assert Proposal.objects.filter(status="filtered").count() >= 12
     assert Proposal.objects.filter(kind="skill", status="pending", base_revision=1).exists()
+    figures = client.get("/p/payments/dashboard").context["figures"]
+    assert figures.relapses().headline == "2 → 0"
+    assert all(bar.value for bar in [*figures.ratings().bars, *figures.edits().bars])
+    assert {bar.label: bar.value for bar in figures.staleness().bars}["Stale"] == 1
+    tasks = client.get("/p/payments/tasks").context
+    assert (len(tasks["tasks"]), len(tasks["handoffs"])) == (2, 1)
     for proposal in Proposal.objects.exclude(status="filtered"):
         assert client.get(f"/p/payments/proposals/{proposal.pk}", follow=True).status_code == 200
