@@ -2,7 +2,7 @@
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Q
+from django.db.models import Count, Max, Q
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -17,7 +17,7 @@ from review import withdrawal
 from review.candidate_card import CHOICES, evidence_in_order
 
 PAGE_ROWS = 100
-RECENT_SERVINGS = 50
+RECENT_RATINGS = 50
 STATUSES = ("active", "enforced", "stale", "expired", "superseded", "revoked")
 
 
@@ -97,9 +97,10 @@ def _show(request: PageRequest, shown: Memory, status: int = 200) -> HttpRespons
         "cited": citations.last_checks(actor, shown),
         "ratings": shown.feedback.filter(project=actor.project)
         .select_related("token")
-        .order_by("-pk")[:RECENT_SERVINGS],
+        .order_by("-pk")[:RECENT_RATINGS],
         "servings": shown.servings.filter(token__project=actor.project)
-        .select_related("token")
-        .order_by("-pk")[:RECENT_SERVINGS],
+        .values("token", "token__name", "revision")
+        .annotate(sessions=Count("pk"), last=Max("created_at"))
+        .order_by("-last"),
     }
     return render(request, "review/memory.html", context, status=status)
