@@ -6,6 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -25,16 +26,23 @@ _REMOTE_BATCH = 64
 _RUN = re.compile(rf"(?P<cjk>[{CJK}]+)|[^\W{CJK}]+")
 _LETTERS_PER_CJK_CHARACTER = 3
 _CHINESE_PROBE = "提交代码之前先运行测试"
-# Some models give unrelated texts a cosine of 0.7. These measure that floor, so that one bar suits all.
+# Models differ in how alike they find unrelated texts about software. These measure it, so one bar suits all.
 _UNRELATED = (
-    "boil the potatoes",
-    "when does the museum open",
-    "compile the kernel module",
-    "my knee hurts after running",
-    "send the signed contract",
-    "explain photosynthesis",
+    "Add a dark theme to the settings page",
+    "Why does the nightly import run out of memory?",
+    "Rename the billing service and update its callers",
+    "Write unit tests for the date parser",
+    "The login form loses its focus on Safari, please fix it",
+    "Upgrade the compiler and check that the build still passes",
+    "Always squash commits before merging a pull request.",
+    "Database migrations must be reversible, and run before the deploy.",
+    "Do not edit the generated client; change the schema and regenerate it.",
+    "Logs are written as JSON, one event to a line.",
+    "Keep translations in the locale folder, sorted by key.",
+    "Images are resized by a background worker, never in the request.",
 )
-_USUAL_FLOOR = 0.05
+_CHANCE_QUANTILE = 0.9  # it is the closest of many unrelated memories that passes the bar
+_USUAL_CHANCE = 0.17  # the default model's cosine there, rounded up
 
 
 class Embedder(ABC):
@@ -55,10 +63,11 @@ class Embedder(ABC):
 
     @cached_property
     def floor(self) -> float:
-        """How much more alike this model finds unrelated texts than most models do."""
+        """How much more alike this model finds unrelated texts than the default one does."""
         vectors = self.embed(_UNRELATED)
         cosines = (vectors @ vectors.T)[np.triu_indices(len(_UNRELATED), 1)]
-        return float(np.clip(cosines.mean() - _USUAL_FLOOR, 0, 0.95))
+        chance = np.quantile(cosines, _CHANCE_QUANTILE)
+        return float(np.clip((chance - _USUAL_CHANCE) / (1 - _USUAL_CHANCE), 0, 0.95))
 
     @abstractmethod
     def _vectors(self, texts: list[str]) -> Vectors: ...
@@ -130,6 +139,8 @@ class TorchEmbedder(_LocalEmbedder):
         os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
         from sentence_transformers import SentenceTransformer
 
+        # The web server and the workers each hold a copy, and their threads would fight for the cores.
+        import_module("torch").set_num_threads(1)
         super().__init__(name, folder)
         self._model = SentenceTransformer(str(folder), local_files_only=True)
         self._tokenizer.enable_truncation(self._model.max_seq_length or _WINDOW_TOKENS)

@@ -33,6 +33,16 @@ def remote():
         server.shutdown()
 
 
+def test_a_model_that_finds_everything_alike_gets_a_higher_floor(embedder):
+    class Generous(embed.Embedder):
+        def _vectors(self, texts):
+            # A cosine c becomes (1 + c) / 2.
+            return np.hstack([embedder.embed(texts), np.ones((len(texts), 1))])
+
+    assert embedder.floor == pytest.approx(0, abs=0.01)
+    assert Generous().floor == pytest.approx(0.5, abs=0.02)
+
+
 def test_paraphrases_are_close_and_vectors_ignore_their_batch(embedder):
     vectors = embedder.embed(["Install packages with pnpm", "Use pnpm to add dependencies", "The cat sleeps"])
     assert vectors.shape == (3, embedder.dimensions)
