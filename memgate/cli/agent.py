@@ -46,8 +46,10 @@ def _connection(client: str, event: dict[str, Any]) -> Connection | None:
     connection = find_connection(Path(os.environ.get(variable) or "."))
     if not connection and isinstance(event.get("cwd"), str):
         connection = find_connection(Path(event["cwd"]))
-    # Cursor also runs Claude Code's hooks.
-    if connection and client != "cursor" and "cursor_version" in event and "cursor" in connection.clients:
+    # Cursor and Copilot also run Claude Code's hooks.
+    is_copilot = "COPILOT_PROJECT_DIR" in os.environ and "transcript_path" not in event
+    caller = "cursor" if "cursor_version" in event else "copilot" if is_copilot else client
+    if connection and caller != client and caller in connection.clients:
         return None
     return connection
 

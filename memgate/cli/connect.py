@@ -22,10 +22,13 @@ if TYPE_CHECKING:
 
 CAPTURE = {
     "full": "Each session's transcript is sent with secrets redacted, and reviewers can read it.",
-    "cited": "Each session's transcript is sent, and reviewers can read only the steps that a lesson cites.",
+    "cited": (
+        "Each session's whole transcript is sent with secrets redacted. Once the server has drawn "
+        "the lessons, it blanks the steps that none of them cites."
+    ),
     "none": "No transcript is sent.",
 }
-CAPTURE_CHOICES = "`--capture cited` keeps only the cited steps, and `--capture none` sends nothing."
+CAPTURE_CHOICES = "With `--capture cited` only the cited steps are kept; `--capture none` sends nothing."
 
 
 @click.command(short_help="Set up this repository for a coding agent.")

@@ -2,9 +2,11 @@
 
 import json
 import os
+import pty
 import subprocess
 import sys
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 from mcp import StdioServerParameters
@@ -47,8 +49,21 @@ class Machine:
         assert not check or done.returncode == 0, done.stdout + done.stderr
         return done
 
-    def spawn(self, *arguments):
-        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    def at_a_terminal(self, *arguments, typing, env):
+        """All that the terminal showed."""
+        screen, terminal = pty.openpty()
+        os.write(screen, typing.encode())
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+        shown = b""
+        with subprocess.Popen(["memgate", *arguments], cwd=self.root, env=self.env | env, **streams):
+            os.close(terminal)
+            with os.fdopen(screen, "rb", buffering=0) as output, suppress(OSError):  # how Linux ends it
+                while part := output.read(4096):
+                    shown += part
+        return shown.decode()
+
+    def spawn(self, *arguments, stdin=subprocess.DEVNULL):
+        pipes = {"stdin": stdin, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(["memgate", *arguments], cwd=self.root, env=self.env, text=True, **pipes)
 
     def git(self, *arguments):

@@ -5,7 +5,9 @@ import sys
 import tomllib
 
 import pytest
+from click.testing import CliRunner
 
+from memgate.cli.agent import hook
 from memgate.client.connect.clients import AGENT_CLIENTS
 from memgate.client.connect.configuration import plan
 from memgate.client.connect.jsonedit import Document
@@ -160,7 +162,38 @@ def test_a_memory_cannot_leave_its_block():
 @pytest.mark.parametrize("event", ["not json", "[]", '{"session_id": 3, "prompt": null}'])
 def test_a_hook_carries_on_whatever_it_is_given(machine, event):
     configure(machine, "cursor")
-    assert json.loads(machine.run("hook", "cursor", "prompt", input=event).stdout) == {"continue": True}
+    answer = CliRunner().invoke(hook, ["cursor", "prompt"], input=event, catch_exceptions=False)
+    assert json.loads(answer.stdout) == {"continue": True}
+
+
+@pytest.mark.parametrize(
+    ("caller", "event", "env"),
+    [("cursor", '{"cursor_version": "2.4"}', {}), ("copilot", "{}", {"COPILOT_PROJECT_DIR": "."})],
+)
+def test_a_client_that_also_runs_claude_codes_hooks_is_answered_once(machine, caller, event, env):
+    def answer():
+        variables = env | {"CLAUDE_PROJECT_DIR": str(machine.root)}
+        return CliRunner().invoke(hook, ["claude-code", "start"], input=event, env=variables).stdout
+
+    configure(machine, "claude-code")
+    assert "You have not joined" in answer()
+    configure(machine, caller)
+    assert answer() == ""
+
+
+def test_stdio_takes_the_older_handshake_after_an_abandoned_discovery(machine):
+    client = {"name": "test", "version": "1"}
+    envelope = {"protocolVersion": "2026-07-28", "clientInfo": client, "clientCapabilities": {}}
+    requests = {
+        "server/discover": {"_meta": {f"io.modelcontextprotocol/{key}": envelope[key] for key in envelope}},
+        "initialize": {"protocolVersion": "2025-11-25", "clientInfo": client, "capabilities": {}},
+    }
+    with machine.spawn("mcp", stdin=subprocess.PIPE) as relay:
+        for method, params in requests.items():
+            message = {"jsonrpc": "2.0", "id": method, "method": method, "params": params}
+            print(json.dumps(message), file=relay.stdin, flush=True)
+            assert "tools" in json.loads(relay.stdout.readline())["result"]["capabilities"]
+        assert relay.communicate(timeout=60) == ("", "")
 
 
 def test_client_commands_do_not_import_django():

@@ -1,4 +1,4 @@
-"""MCP and `memgate connect` against one real server."""
+"""MCP, `memgate connect` and tasks against one real server."""
 
 import asyncio
 import json
@@ -8,12 +8,15 @@ import httpx
 import pytest
 from mcp import Client
 
+from tests.agents.line import Line
 from tests.agents.machine import Machine
 from tests.agents.mcp_calls import call, mcp_client, refusal
 from tests.support.server import Server, eventually
 
 CORE = "Every price is stored as integer cents, because floats lose money in rounding."
 LESSON = "Gateway error 117 means the buyer cancelled, so never retry the charge."
+FINDING = "The sandbox refuses refunds of payments that are under an hour old."
+LOG = "退款 timed out\n" * 2000
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +25,7 @@ def server(tmp_path_factory):
         yield running
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def reviewer(server):
     return server.api(server.add_token("ada", "reviewer"))
 
@@ -127,7 +130,7 @@ def connected(tmp_path, server, project, client, *options):
 
 def candidates(reviewer):
     items = reviewer.get("/proposals", params={"kind": "memory", "status": "pending"}).json()["items"]
-    return " ".join(reviewer.get(f"/proposals/{item['id']}").json()["content"]["text"] for item in items)
+    return " ".join(item["title"] for item in items)
 
 
 CORRECTIONS = {
@@ -215,37 +218,111 @@ def test_a_teammate_joins_by_approval_and_undo_restores_the_repository(tmp_path,
     assert machine.files() == before
 
 
-def test_an_outage_loses_nothing_and_the_next_start_announces_revocations(tmp_path, server, project):
+def test_a_dry_run_or_a_no_changes_nothing_and_a_yes_asks_about_transcripts(tmp_path, server, project):
+    machine, token = Machine(tmp_path), {"MEMGATE_TOKEN": project[1]}
+    (machine.root / ".mcp.json").write_text(
+        '{"mcpServers": {\n"docs": {"env": {"KEY": "theirs"}},\n"a": {}\n}}'
+    )
+    before, command = machine.files(), ("connect", "claude-code", "--url", server.url)
+
+    shown = machine.run(*command, "--dry-run", env=token).stdout
+    assert "create .claude/settings.json" in shown and '"memgate": {' in shown and "theirs" not in shown
+    assert "Aborted" in machine.at_a_terminal(*command, typing="n\n", env=token)
+    assert machine.files() == before and not machine.stored("shop-*")
+
+    said = machine.at_a_terminal(*command, typing="y\ncited\n", env=token)
+    assert "whole transcript is sent" in said and "Claude Code is connected" in said
+    [enrolment] = machine.stored("shop-*.json")
+    assert json.loads(enrolment.read_text())["capture"] == "cited"
+
+
+@pytest.fixture
+def line(server):
+    with Line(server) as line:
+        yield line
+
+
+def test_an_outage_loses_nothing_and_the_next_start_announces_revocations(tmp_path, server, line, project):
     reviewer = server.api(project[0])
     skill = {"name": "reseed", "description": "Reseed the database.", "body": "1. Drop it."}
     approve(reviewer, reviewer.post("/skills", json=skill).json()["proposal"]["id"])
-    machine = connected(tmp_path, server, project, "claude-code", "--capture", "cited")
+    machine = connected(tmp_path, line, project, "claude-code", "--capture", "cited")
     session, secret = machine.session("claude-code"), "ghp_" + "a1B2c3D4e5F6" * 3
     note = "The staging queue drops messages over 256 KB, so store large payloads in S3."
+    typed = "The release job cannot read the registry with a fine-grained token, so it needs a classic one:"
 
     async def over_stdio(work):
         async with Client(machine.mcp_server()) as client:
             assert "observe" in {tool.name for tool in (await client.list_tools()).tools}
             return await work(client)
 
-    server.stop()
+    line.is_cut = True
     assert "Cannot reach memgate" in session.start()
     assert session.prompt(f"Look at the invoices page. My key is {secret}.") == ""
     assert "spool" in asyncio.run(over_stdio(lambda client: call(client, "observe", text=note)))
+    assert "spool" in machine.run("observe", f"{typed} {secret}").stdout
+    assert json.loads(machine.run("observe", note, "--scope", "path", "--json").stdout) == {"spooled": True}
+    assert not any(secret in entry.read_text() for entry in machine.stored("entry.json"))
     session.prompts.append("No, never use yarn here. We always use corepack in this repository.")
     session.end()
     [redacted] = eventually(lambda: not machine.stored("raw") and machine.stored("transcript"), 90)
     assert "corepack" in redacted.read_text() and secret not in redacted.read_text()
 
-    server.start()
-    reviewer = server.api(project[0])
+    line.is_cut = False
     reviewer.post("/skills/reseed/revisions/1/revoke", json={"reason": "It drops production."})
     assert "It drops production." in session.start()
     assert not (machine.root / ".agents/skills/reseed").exists()
-    assert "It drops production." not in session.start()
-    eventually(lambda: note in candidates(reviewer) and "corepack" in candidates(reviewer), 90)
+    eventually(lambda: all(text in candidates(reviewer) for text in (note, typed, "corepack")), 90)
+    [why] = machine.stored("why.txt")
+    assert why.parent.parent.name == "refused" and "needs paths" in why.read_text()
+    again = session.start()
+    assert "It drops production." not in again and str(why.parent.parent) in again
     [run] = reviewer.get("/trajectories", params={"session": session.id}).json()["items"]
     steps = f"/trajectories/{run['id']}/steps"
     eventually(lambda: "invoices" not in reviewer.get(steps).text, 30)
     assert "corepack" in reviewer.get(steps).text
     assert LESSON in asyncio.run(over_stdio(lambda client: call(client, "recall", task="gateway error 117")))
+
+
+def test_a_task_left_over_mcp_is_resumed_by_command_and_back(tmp_path, server):
+    async def leave():
+        async with mcp_client(server.url, server.agent_token) as client:
+            task = (await call(client, "start_task", goal="Move to the new gateway"))["id"]
+            entries = [{"kind": "finding", "text": FINDING}, {"kind": "output", "text": LOG}]
+            written = await call(client, "update_task", task=task, version=1, entries=entries)
+            assert "outputs --> n2" in written["map"] and len(json.dumps(written)) < 1500
+            assert "version 2" in await refusal(client, "update_task", task=task, version=1)
+            notes = {"standing": "Charges work.", "failed": "Sandbox refunds."}
+            return task, (await call(client, "hand_over_task", task=task, version=2, **notes))["id"]
+
+    async def finish(task):
+        async with mcp_client(server.url, server.agent_token) as client:
+            [waiting] = (await call(client, "list_tasks"))["handoffs"]
+            claimed = await call(client, "claim_handoff", handoff=waiting["id"])
+            assert claimed["handoff"]["standing"] == "Refunds work." and claimed["reviewed"] is False
+            assert "2 passed" in (await call(client, "read_map", id=task))["map"]
+            first = await call(client, "open_node", id=task, node="n2")
+            rest = await call(client, "open_node", id=task, node="n2", offset=first["next"])
+            assert first["text"] + rest["text"] == LOG and rest["next"] is None
+            return await call(client, "close_task", task=task, version=claimed["version"])
+
+    task, handoff = asyncio.run(leave())
+    machine = Machine(tmp_path)
+    machine.run("connect", "codex", "--url", server.url, env={"MEMGATE_TOKEN": server.agent_token})
+    told = machine.session("codex").start()
+    assert handoff in told and "Charges work." not in told
+
+    def run(*arguments, **options):
+        return machine.run(*arguments, **options).stdout
+
+    assert handoff in run("handoff", "list")
+    resumed = run("handoff", "claim", handoff)
+    assert "unreviewed" in resumed and "Sandbox refunds." in resumed and FINDING in resumed
+    assert run("task", "show", task, "n2") == LOG + "\n"
+    run("task", "add", task, "--next", "Port webhooks", "--output", "-", input="2 passed\n")
+    run("handoff", "create", task, "Refunds work.")
+    assert list(asyncio.run(finish(task))["proposals"]) == ["n1"]
+
+    other = json.loads(run("task", "start", "Tidy up", "--json"))["id"]
+    assert f"Closed {other}" in run("task", "close", other)
+    assert run("task", "list").count("closed") == 2

@@ -1,11 +1,13 @@
 """MCP over stdio: passes each call to the server's `/mcp`, and stays usable while that is down."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import anyio
 from mcp import MCPError, stdio_server, types
 from mcp.server.lowlevel import Server
+from mcp.shared.message import SessionMessage
 
 from memgate import __version__
 from memgate.client.connect.clients import INSTRUCTIONS
@@ -59,10 +61,24 @@ def serve(folder: Path, client: str | None) -> None:
     )
 
     async def run() -> None:
-        async with stdio_server() as (reader, writer):
-            await server.run(reader, writer, server.create_initialization_options())
+        # A client that tires of waiting for `server/discover` sends the older `initialize` after it. The SDK
+        # refuses that on the same connection, so a handshake starts another.
+        options = server.create_initialization_options()
+        async with stdio_server() as (reader, writer), writer, anyio.create_task_group() as connections:
+            with ExitStack() as inboxes:
+                inbox = None
+                async for received in reader:
+                    if not inbox or _is_handshake(received):
+                        inbox, stream = anyio.create_memory_object_stream[SessionMessage | Exception]()
+                        inboxes.enter_context(inbox)
+                        connections.start_soon(server.run, stream, writer.clone(), options)
+                    await inbox.send(received)
 
     anyio.run(run)
+
+
+def _is_handshake(received: SessionMessage | Exception) -> bool:
+    return isinstance(received, SessionMessage) and getattr(received.message, "method", "") == "initialize"
 
 
 def _as_observation(arguments: dict[str, Any]) -> dict[str, Any]:
