@@ -15,6 +15,9 @@ PHRASES = {
     "gate.fit_adopted": "adopted a new fit of the gate",
     "gate.fit_declined": "kept the gate as it was",
     "import.started": "imported",
+    "invitation.accepted": "accepted an invitation",
+    "invitation.made": "made an invitation",
+    "invitation.revoked": "revoked an invitation",
     "memory.enforced": "handed over to a lint rule the memory",
     "memory.observed": "met again the lesson",
     "memory.requeued": "returned to the queue the candidate",
@@ -27,6 +30,12 @@ PHRASES = {
     "trajectory.distilled": "drafted a skill from the nomination",
     "trajectory.outcome_set": "set the outcome of the trajectory",
     "trajectory.trimmed": "removed the uncited steps of the trajectory",
+    "user.identity_linked": "linked single sign-on to",
+    "user.identity_unlinked": "unlinked single sign-on from",
+    "user.link_made": "made a sign-in link for",
+    "user.password_removed": "removed the password of",
+    "user.password_set": "set the password of",
+    "user.signed_out": "ended the sessions of",
 }
 
 

@@ -130,9 +130,9 @@ def _erase_memory(ledger: Ledger, memory: Memory, *, everywhere: bool, own_runs:
     texts = {
         text for each in family for text in memories.wordings_of(each) if len(text) >= SHORTEST_QUOTATION
     }
-    _take_steps(ledger, traces.containing(steps, ["text", "arguments", "command"], texts))
+    ledger.take_steps(traces.containing(steps, ["text", "arguments", "command"], texts))
     for each in family:
-        _take_steps(ledger, steps.filter(citations__in=memories.evidence_of(each)))
+        ledger.take_steps(steps.filter(citations__in=memories.evidence_of(each)))
     for each in family:
         memories.erase(ledger, each)
     if everywhere:
@@ -146,12 +146,6 @@ def _nobody_elses(steps: QuerySet[Step], family: list[Memory]) -> QuerySet[Step]
     sources = Draft.objects.filter(skill__project=memory.project).values_list("sources", flat=True)
     own = steps.filter(trajectory__owner=memory.owner_id or "", trajectory__nominated=None)
     return own.exclude(pk__in=others.values("step")).exclude(trajectory__in=set(chain(*sources)))
-
-
-def _take_steps(ledger: Ledger, steps: QuerySet[Step]) -> None:
-    found = dict(steps.values_list("pk", "trajectory"))
-    ledger.steps |= Q(pk__in=list(found))
-    ledger.sources.update(found.values())
 
 
 def _start_trajectory(ledger: Ledger, id: str) -> None:

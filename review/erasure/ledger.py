@@ -31,6 +31,11 @@ class Ledger:
     ids: set[str] = field(default_factory=set)  # everything else that does
     digests: set[str] = field(default_factory=set)  # unsalted, so they would confirm a guess
 
+    def take_steps(self, steps: QuerySet[Step]) -> None:
+        found = dict(steps.values_list("pk", "trajectory"))
+        self.steps |= Q(pk__in=list(found))
+        self.sources.update(found.values())
+
     def copies(self, derived: Iterable[str], kept: Iterable[str] = ()) -> Scrub:
         erased = chain(self.texts, self.notes, said_in(Step.objects.filter(self.steps)))
         return words.copies(derived, erased, kept)
@@ -58,17 +63,14 @@ class Ledger:
             cleaned = [words.scrubbed(value, scrub, spare=STRUCTURE) for value in values]
             if cleaned != values:
                 rows.model._default_manager.filter(pk=pk).update(**dict(zip(columns, cleaned, strict=True)))
-                self._note(pk)
+                if isinstance(pk, str):  # only such ids appear in replies
+                    self.ids.add(pk)
 
     def blank_rows(self, rows: QuerySet[Model], scrub: Scrub, *columns: str) -> None:
         """For append-only tables, where a text can be blanked but not changed."""
         for column in columns:
             holding = [pk for pk, text in rows.values_list("pk", column) if scrub(text) != text]
             rows.model._default_manager.filter(pk__in=holding).update(**{column: ""})
-
-    def _note(self, pk: object) -> None:
-        if isinstance(pk, str):
-            self.ids.add(pk)
 
 
 def said_in(steps: QuerySet[Step]) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """Erasing a trajectory, and what repeats the words of steps that are blanked."""
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from memgate.core import audit
@@ -22,6 +22,7 @@ DESCRIPTION = ("title", "task", "agent", "cwd", "remote")
 def erase(ledger: Ledger, run: Trajectory) -> None:
     ledger.sources.add(run.pk)
     ledger.steps |= Q(trajectory=run)
+    ledger.take_steps(_in_forks(run))
     ledger.texts += [run.title, run.task, run.cwd, run.remote]
     revoked = RevokedSource.objects.filter(trajectory=run)
     ledger.notes.update(revoked.values_list("reason", flat=True))
@@ -60,6 +61,12 @@ def blank_steps(ledger: Ledger) -> int:
     steps = Step.objects.filter(ledger.steps)
     steps.filter(trajectory__erased_at__isnull=False).update(tool="")
     return steps.blank()
+
+
+def _in_forks(run: Trajectory) -> QuerySet[Step]:
+    """A fork or a resumed session copies its parent's records, with their keys and times."""
+    same = run.steps.filter(key=OuterRef("key"), at=OuterRef("at"))
+    return Step.objects.filter(Exists(same), trajectory__project=run.project).exclude(trajectory=run)
 
 
 def _erase_task_evidence(ledger: Ledger, run: Trajectory) -> None:

@@ -40,6 +40,12 @@ def send(agent, run_jobs, tmp_path, monkeypatch):
     return send
 
 
+def fork(log, session):
+    copy = ClaudeLog(session)
+    copy.records = [record | copy.common for record in log.records]
+    return copy
+
+
 def erase(caller, path):
     """Gives what befell each kind of item."""
     return sorted((each["kind"], each["effect"]) for each in body(caller.post(f"{path}/erase"))["affected"])
@@ -129,8 +135,8 @@ def test_an_erased_trajectory_leaves_no_word_and_does_not_come_back(project, age
     log.run(f"pnpm build --filter {MARKER}").run("pnpm test", "12 passed").run("pnpm publish").reply(
         "Released."
     )
-    imported = send(log)
-    run = imported["trajectories"][0]["id"]
+    run = send(log)["trajectories"][0]["id"]
+    send(fork(log, "earlier"))
     candidate = agent.observe(f"Never publish {MARKER} with npm.", evidence=cite(run, 4, MARKER))["proposal"]
     body(admin.post(f"/trajectories/{run}/outcome", {"outcome": "success"}))
     admin.approve(candidate, text="Publish packages with pnpm.", reason=f"As {MARKER} does.")
@@ -162,8 +168,8 @@ def test_an_erased_trajectory_leaves_no_word_and_does_not_come_back(project, age
     assert agent.recall("publish packages with pnpm") == ["Publish packages with pnpm."]
 
     assert send(log.say(f"Thanks for {MARKER}"))["skipped"] == {"run that was erased": 1}
-    log.records = [record | {"sessionId": "fork", "cwd": "/work"} for record in log.records[:-1]]
-    assert send(log)["candidates"] == []
+    log.records.pop()
+    assert send(fork(log, "later"))["candidates"] == []
     assert columns_holding(MARKER) == set()
     assert admin.post("/trajectories/nominations", {"trajectories": [run]}).status_code == 422
     assert agent.post("/observations", {"text": CENTS, "evidence": cite(run, 1)}).status_code == 422
