@@ -53,7 +53,11 @@ def secret_key() -> str:
             if not path.exists():
                 draft.replace(path)
         draft.unlink(missing_ok=True)
-    return path.read_text(encoding="utf-8").strip()
+    if not (key := path.read_text(encoding="utf-8", errors="replace").strip()):
+        raise Unavailable(
+            f"{path} is empty. Delete it, and memgate makes a new key. Everyone signs in again."
+        )
+    return key
 
 
 def write_private(path: Path, text: str) -> None:

@@ -3,6 +3,7 @@
 import errno
 import ipaddress
 import os
+import re
 import socket
 import ssl
 from dataclasses import dataclass
@@ -47,9 +48,7 @@ class Address:
 def free_address(host: str, port: int) -> Address:
     """Check that the server may and can listen here. Port 0 picks a free port."""
     host = host.strip("[]")
-    public_url = os.environ.get("MEMGATE_PUBLIC_URL")
-    if public_url and not public_url.startswith(("http://", "https://")):
-        raise Invalid(f"MEMGATE_PUBLIC_URL must start with http:// or https://, and is {public_url!r}.")
+    check_public_url()
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError) as error:
@@ -63,6 +62,14 @@ def free_address(host: str, port: int) -> Address:
         )
     with _listening(host, ip, port) as probe:
         return Address(host, ip, probe.getsockname()[1], tls)
+
+
+def check_public_url() -> None:
+    url = os.environ.get("MEMGATE_PUBLIC_URL")
+    if url and not re.fullmatch(r"https?://[^/\s]+/*", url):
+        raise Invalid(
+            f"MEMGATE_PUBLIC_URL must start with http:// or https:// and have no path, and is {url!r}."
+        )
 
 
 def _listening(host: str, ip: str, port: int) -> socket.socket:

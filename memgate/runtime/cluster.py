@@ -96,7 +96,10 @@ class Cluster:
         deadline = time.monotonic() + START_SECONDS
         while not self.answers():
             if server and server.poll() is not None:
-                raise Unavailable(f"PostgreSQL did not start. {self.log} ends:\n{self._log_tail()}")
+                raise Unavailable(
+                    f"PostgreSQL did not start. {self.log} ends:\n{self._log_tail()}\n"
+                    "If its files are damaged, restore a backup into an empty home."
+                )
             if time.monotonic() > deadline:
                 raise Unavailable(f"PostgreSQL does not answer. {self.log} ends:\n{self._log_tail()}")
             if not server and not self.is_alive():

@@ -12,15 +12,15 @@ import psycopg
 from django.db import DatabaseError
 
 from memgate.errors import MemgateError
-from memgate.home import home
-from memgate.runtime import broker, startup
-from memgate.runtime.address import ask, tls_files
+from memgate.home import home, secret_key
+from memgate.monitoring import logs
+from memgate.runtime import broker, startup, suitability
+from memgate.runtime.address import ask, check_public_url, tls_files
 from memgate.runtime.binaries import installed_programs
 from memgate.runtime.claim import serving_url
 from memgate.runtime.database import database_exists, is_embedded, running_database
 
 LOW_DISK_BYTES = 500_000_000
-OLDEST_PGVECTOR = (0, 8)
 
 
 @dataclass(frozen=True)
@@ -36,17 +36,26 @@ Check = Callable[[], Iterator[Finding]]
 def examine() -> Iterator[Finding]:
     checks: dict[str, Check] = {
         "home": _home,
+        "settings": _settings,
         "server": _server,
         "database": _database,
         "embedder": _embedder,
     }
+    said = set()  # one cause can stop several checks
     for subject, check in checks.items():
-        try:
-            yield from check()
-        except MemgateError as error:
-            yield Finding(subject, "problem", error.message)
-        except (OSError, psycopg.Error, DatabaseError) as error:
-            yield Finding(subject, "problem", str(error).strip())
+        for finding in _findings(subject, check):
+            if finding.message not in said:
+                said.add(finding.message)
+                yield finding
+
+
+def _findings(subject: str, check: Check) -> Iterator[Finding]:
+    try:
+        yield from check()
+    except MemgateError as error:
+        yield Finding(subject, "problem", error.message)
+    except (OSError, psycopg.Error, DatabaseError) as error:
+        yield Finding(subject, "problem", str(error).strip())
 
 
 def _home() -> Iterator[Finding]:
@@ -62,10 +71,19 @@ def _home() -> Iterator[Finding]:
     for secret in (folder / "secret-key", folder / "local.json"):
         if secret.exists() and secret.stat().st_mode & 0o077:
             yield Finding("home", "problem", f"{secret} is open to other accounts. Run `chmod 600` on it.")
+    if (folder / "secret-key").exists():
+        secret_key()
+
+
+def _settings() -> Iterator[Finding]:
+    for check in (check_public_url, tls_files, logs.configuration):
+        try:
+            check()
+        except MemgateError as error:
+            yield Finding("settings", "problem", error.message)
 
 
 def _server() -> Iterator[Finding]:
-    tls_files()
     url = serving_url()
     if not url:
         yield Finding("server", "note", "`memgate serve` is not running on this home.")
@@ -85,7 +103,7 @@ def _database() -> Iterator[Finding]:
         yield Finding("database", "note", "There is no database yet. `memgate serve` creates it.")
         return
     with running_database(), startup.connect() as connection:
-        yield _versions(connection)
+        yield from _suitability(connection)
         if not startup.has_tables(connection):
             yield Finding("schema", "note", "The database is empty. memgate fills it when it next starts.")
             return
@@ -96,21 +114,28 @@ def _database() -> Iterator[Finding]:
                 yield Finding("schema", "note", message)
                 return
             yield Finding("schema", "ok", "up to date")
+            yield from _findings("settings", _single_sign_on)
             yield from _broker()
             yield from _jobs()
         finally:
             startup.disconnect()
 
 
-def _versions(connection: psycopg.Connection) -> Finding:
-    server = f"PostgreSQL {connection.info.server_version // 10_000}"
-    row = connection.execute(
-        "SELECT coalesce(installed_version, default_version) FROM pg_available_extensions WHERE name = %s",
-        ["vector"],
-    ).fetchone()
-    if not row or tuple(map(int, row[0].split(".")[:2])) < OLDEST_PGVECTOR:
-        return Finding("database", "problem", f"{server} needs the pgvector extension, 0.8 or later.")
-    return Finding("database", "ok", f"{'embedded ' if is_embedded() else ''}{server}, pgvector {row[0]}")
+def _suitability(connection: psycopg.Connection) -> Iterator[Finding]:
+    problems = list(suitability.problems(connection))
+    for problem in problems:
+        yield Finding("database", "problem", problem)
+    if not problems:
+        server = (
+            f"{'embedded ' if is_embedded() else ''}PostgreSQL {connection.info.server_version // 10_000}"
+        )
+        yield Finding("database", "ok", f"{server}, pgvector {suitability.pgvector_version(connection)}")
+
+
+def _single_sign_on() -> Iterator[Finding]:
+    if provider := import_module("memgate.accounts.oidc").provider():
+        provider.check()
+        yield Finding("settings", "ok", f"single sign-on through {provider.issuer}, which was not contacted")
 
 
 def _broker() -> Iterator[Finding]:

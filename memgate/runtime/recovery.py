@@ -4,7 +4,7 @@ from pathlib import Path
 
 from memgate.errors import Conflict, Invalid, NotFound
 from memgate.home import home
-from memgate.runtime import backups
+from memgate.runtime import backups, suitability
 from memgate.runtime.claim import claimed_home
 from memgate.runtime.database import database_exists, running_database
 from memgate.runtime.startup import (
@@ -15,8 +15,6 @@ from memgate.runtime.startup import (
     setup_django,
     unknown_migrations,
 )
-
-OLDEST_SERVER_FOR_RESTORE = 17
 
 
 def back_up(target: Path) -> None:
@@ -45,8 +43,7 @@ def restore(source: Path) -> backups.Manifest:
                 "This installation already holds data, and restore overwrites nothing. "
                 "Set MEMGATE_HOME to an empty folder, or DATABASE_URL to an empty database."
             )
-        if connection.info.server_version // 10_000 < OLDEST_SERVER_FOR_RESTORE:
-            raise Invalid(f"Restoring needs PostgreSQL {OLDEST_SERVER_FOR_RESTORE} or later.")
+        suitability.require(connection)
         setup_django()
         if unknown_migrations(manifest.migrations):
             raise Invalid(f"{source} was made by memgate {manifest.version}. Upgrade, then restore it.")

@@ -1,6 +1,7 @@
 """Bring an installation to the point where Django can use it."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -9,11 +10,12 @@ import psycopg
 from memgate.errors import Conflict, Unavailable
 from memgate.home import home
 from memgate.monitoring import logs
-from memgate.runtime import broker
+from memgate.runtime import broker, suitability
 from memgate.runtime.console import say
 from memgate.runtime.database import database_url, running_database
 
 SCHEMA_LOCK = int.from_bytes(b"memgate")
+_DATABASE_URL = re.compile(r"postgres(ql)?://([^@/?#]*@)?[^@/?#]*(/[^@?#]*)?(\?[^#]*)?")
 
 
 def setup_django() -> None:
@@ -31,6 +33,8 @@ def installation() -> Iterator[None]:
     with running_database():
         # Looking takes the shared lock, so that a command does not wait for a running backup.
         with schema_lock(shared=True) as connection:
+            if not has_tables(connection):
+                suitability.require(connection)
             setup_django()
             up_to_date = not pending_migrations() and not broker.needs_installing(connection)
         try:
@@ -43,13 +47,21 @@ def installation() -> Iterator[None]:
 
 
 def connect() -> psycopg.Connection:
+    url = database_url()
+    malformed = Unavailable(
+        "DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/NAME. "
+        "In the password, write @ as %40, / as %2F, ? as %3F, # as %23 and % as %25."
+    )
+    # libpq would take the rest of such a password for the host, and quote it.
+    if not _DATABASE_URL.fullmatch(url):
+        raise malformed
     try:
-        return psycopg.connect(database_url(), autocommit=True, connect_timeout=10)
+        return psycopg.connect(url, autocommit=True, connect_timeout=10)
     except psycopg.OperationalError as error:
         cause = str(error).strip().partition("\n")[0]
         raise Unavailable(f"Cannot reach PostgreSQL: {cause}. Check the server and DATABASE_URL.") from error
-    except psycopg.ProgrammingError as error:  # its text would quote the password
-        raise Unavailable("DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/NAME.") from error
+    except psycopg.ProgrammingError:  # its text would quote the password
+        raise malformed from None
 
 
 @contextmanager

@@ -35,6 +35,7 @@ def test_a_port_is_busy_even_if_its_holder_would_share_it():
         ({"MEMGATE_TLS_CERT": __file__}, "Set both"),
         ({"MEMGATE_TLS_CERT": __file__, "MEMGATE_TLS_KEY": __file__}, "a PEM certificate"),
         ({"MEMGATE_PUBLIC_URL": "memgate.example"}, "must start with"),
+        ({"MEMGATE_PUBLIC_URL": "https://example.org/memgate"}, "no path"),
     ],
 )
 def test_bad_settings_are_named(environment, variables, message):

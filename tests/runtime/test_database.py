@@ -106,7 +106,15 @@ def test_a_named_bin_folder_needs_no_download(tmp_path, monkeypatch, empty_mirro
         programs()
 
 
-@pytest.mark.parametrize("url", ["postgresql://ada:hunter2@127.0.0.1:{port}/memgate", "ada:hunter2"])
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgresql://ada:hunter2@127.0.0.1:{port}/memgate",
+        "ada:hunter2",
+        "postgresql://ada:a@hunter2@127.0.0.1:{port}/memgate",
+        "password=hunter2",
+    ],
+)
 def test_a_bad_database_url_is_named_without_its_password(cluster, monkeypatch, url):
     monkeypatch.setenv("DATABASE_URL", url.format(port=free_port()))
     with running_database(), pytest.raises(Unavailable, match="DATABASE_URL") as raised:

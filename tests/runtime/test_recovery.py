@@ -109,8 +109,12 @@ def test_doctor_finds_a_healthy_installation_healthy(original):
 
 def test_doctor_explains_each_broken_part(original, tmp_path):
     closed = f"127.0.0.1:{free_port()}"
-    found = findings(original, CELERY_BROKER_URL=f"redis://{closed}", MEMGATE_EMBEDDER=str(tmp_path / "gone"))
-    assert found["broker"][0] == found["embedder"][0] == "problem"
+    broken = {"CELERY_BROKER_URL": f"redis://{closed}", "MEMGATE_EMBEDDER": str(tmp_path / "gone")}
+    found = findings(original, **broken, MEMGATE_OIDC_ISSUER=f"http://{closed}")
+    assert found["broker"][0] == found["embedder"][0] == found["settings"][0] == "problem"
+    assert "MEMGATE_OIDC_CLIENT_ID" in found["settings"][1]
     assert "CELERY_BROKER_URL" in found["broker"][1]
     assert "does not exist" in found["embedder"][1]
-    assert "DATABASE_URL" in findings(original, DATABASE_URL=f"postgresql://{closed}/memgate")["database"][1]
+    found = findings(original, DATABASE_URL=f"postgresql://{closed}/memgate", MEMGATE_LOG_FORMAT="yaml")
+    assert "DATABASE_URL" in found["database"][1]
+    assert "MEMGATE_LOG_FORMAT" in found["settings"][1]

@@ -7,8 +7,10 @@ from contextlib import ExitStack, closing
 from types import SimpleNamespace
 
 import httpx
+import psycopg
 import pytest
 
+from memgate.runtime import suitability
 from tests.runtime.probes import (
     call_tool,
     end_leases,
@@ -237,8 +239,10 @@ def test_no_secret_or_text_reaches_a_log_even_from_a_failure(site):
     agent = web.api(site.agent)
     for path in (
         f"/sign-in/{canary}",
-        f"/sign-in?code={canary}&state={canary}",
+        f"/sign-in?next=/{canary}",
         f"/feeds/shop/{canary}/.well-known/agent-skills/index.json",
+        f"/invitation/{canary}",
+        f"/oidc/callback?code={canary}&state={canary}",
         f"/{canary}",
         f"/static/{canary}",
     ):
@@ -275,6 +279,25 @@ def test_no_secret_or_text_reaches_a_log_even_from_a_failure(site):
             site.redis.password,
         ):
             assert secret not in server.output
+
+
+@pytest.mark.parametrize(
+    ("creation", "remedy"),
+    [
+        ("bare OWNER owner TEMPLATE template0", "CREATE EXTENSION vector"),
+        ("plain OWNER owner TEMPLATE template0 LOCALE_PROVIDER libc LOCALE 'C'", "a locale other than C"),
+        ("anothers", "Make it the database's owner"),
+    ],
+)
+def test_an_unsuitable_database_is_refused_with_its_remedy(site, creation, remedy):
+    owner = httpx.URL(site.spare_database)
+    with psycopg.connect(
+        host=owner.host, port=owner.port, user="memgate", dbname="postgres", autocommit=True
+    ) as superuser:
+        superuser.execute(f"CREATE DATABASE {creation}")
+    with psycopg.connect(site.spare_database, dbname=creation.split()[0], autocommit=True) as connection:
+        (problem,) = suitability.problems(connection)
+    assert remedy in problem
 
 
 def test_a_backup_taken_while_they_serve_fills_another_database(site, tmp_path):
