@@ -13,8 +13,9 @@ from memgate.core.models import Decision, Job, Proposal, Role, Visibility
 from memgate.core.models.base import new_id
 from memgate.core.proposals import salted_digest
 from memgate.core.transactions import changing
-from memgate.errors import Conflict, Forbidden, MemgateError, NotFound
+from memgate.errors import Conflict, MemgateError, NotFound
 from memgate.text.redact import redact
+from review import self_approval
 from review.kinds import kind_of
 from review.kinds.memory import conditional_edit
 from review.ruling import REASONS, Ruling
@@ -144,9 +145,6 @@ def _approve(case: _Case) -> Decided:
         refusal = f"It is flagged: {proposal.flags[0]['message']}" if proposal.flags else None
         if refusal := refusal or kind.bulk_refusal(actor, proposal):
             raise Conflict(refusal, code="NOT_IN_BULK")
-    own = actor.user and proposal.owner_id == actor.user_id and proposal.visibility != Visibility.PRIVATE
-    if own and actor.project.forbids_self_approval:
-        raise Forbidden("In this project nobody approves their own proposal.", code="SELF_APPROVAL")
     if proposal.blocking_flags and not ruling.override:
         message = proposal.blocking_flags[0]["message"]
         raise Conflict(f"{message} Give a reason (`override`) to approve it anyway.", code="OVERRIDE_NEEDED")
@@ -155,6 +153,7 @@ def _approve(case: _Case) -> Decided:
     if actor.user_id in approvers and kind.approvals_needed(proposal) > len(approvers):
         raise Conflict("You have approved this already. It needs a second approver.", code="SECOND_APPROVER")
     edits = kind.edits(actor, proposal, ruling)
+    self_approval.check(actor, proposal, edits)
     effects = kind.effects(actor, proposal, ruling)
     if ruling.keep_both:
         effects["companion"] = _approve_companion(case)

@@ -29,6 +29,8 @@ def _is_low_risk(actor: Actor, candidate: Candidate) -> bool:
     proposal, memory = candidate.proposal, candidate.memory
     # An agent can attach a real step to any claim, so a step counts only if an import cited it.
     extracted = Evidence.objects.of(memory).filter(checked=True, origin="person", observation__outcome="new")
+    if actor.project.forbids_self_approval:
+        extracted = extracted.exclude(step=None)  # or a reviewer would approve by vouching
     return (
         proposal.status == Proposal.Status.PENDING
         and not (proposal.flags or proposal.base_revision or proposal.decisions.exists())

@@ -16,6 +16,7 @@ from memgate.core.actions import (
     make_sign_in_path,
     projects_in,
     record_in,
+    require_active,
 )
 from memgate.core.bootstrap import FIRST_ADMIN
 from memgate.core.models import Membership, Place, Project, Role, SignInLink, User
@@ -95,6 +96,7 @@ def end_sessions(user: User) -> None:
 def issue_sign_in_path(user: User) -> str:
     """For server commands only. The log shows that somebody could have become this user."""
     with changing_access():
+        require_active(user)
         record_for(user, "user.link_made", by=None)
         return make_sign_in_path(user)
 

@@ -65,7 +65,7 @@ class SettingsForm(forms.Form):
     forbids_self_approval = forms.BooleanField(
         label="Nobody approves their own proposal",
         required=False,
-        help_text="This includes proposals from their own agents, but not private memories.",
+        help_text="This includes their agents' proposals and their own rewording, but nothing private.",
     )
 
 
