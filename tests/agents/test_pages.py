@@ -19,9 +19,9 @@ def test_a_member_makes_sees_and_revokes_a_token(project, viewer):
     address = f"/p/{project.slug}/agents"
     secret = re.search(r'id="secret">(\S+)<', viewer.post(address, {"name": "<b>ci"}).text)[1]
     listed = viewer.get(address).text
-    assert "&lt;b&gt;ci" in listed and ">never<" in listed and secret not in listed
+    assert "&lt;b&gt;ci" in listed and '"called">never<' in listed and secret not in listed
     token = authenticate(secret).token
-    assert ">never<" not in viewer.get(address).text
+    assert '"called">never<' not in viewer.get(address).text
     viewer.post(f"{address}/{token.pk}/revoke")
     with pytest.raises(Unauthenticated):
         authenticate(secret)

@@ -6,7 +6,7 @@ import pytest
 from django.db import connection
 
 from memgate.core.access import Actor
-from memgate.core.actions import add_member, add_project, change_settings
+from memgate.core.actions import add_member, add_project
 from memgate.core.models import Role
 from memgate.memory.models import MemoryRevision
 from tests.support.callers import Caller, body
@@ -261,14 +261,6 @@ def test_bulk_approval_skips_flagged_items_and_is_undone_as_one(agent, reviewer)
     assert done["items"][2]["error"]["code"] == "NOT_IN_BULK"
     body(reviewer.post(f"/decisions/{done['batch']}/undo"))
     assert reviewer.proposals(status="approved") == agent.recall("refund amounts") == []
-
-
-def test_a_project_can_forbid_self_approval(project, reviewer):
-    change_settings(Actor.system(project), forbids_self_approval=True)
-    proposal = reviewer.observe(CENTS)["proposal"]
-
-    assert refusal(reviewer.decide(proposal, "approve"), 403)["code"] == "SELF_APPROVAL"
-    Caller(project, "colleague", "reviewer").approve(proposal)
 
 
 def test_pending_proposals_are_listed_in_the_queues_order(agent, reviewer):

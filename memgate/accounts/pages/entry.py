@@ -33,7 +33,7 @@ def _destination(request: HttpRequest) -> str:
 
 def _show(request: HttpRequest, name: str, error: MemgateError | None, /, **context: Any) -> HttpResponse:
     context |= {"error": error, "passwords": passwords.allowed(), "provider": oidc.provider()}
-    context |= {"next": _destination(request), "shortest": passwords.SHORTEST}
+    context = {"next": _destination(request), "shortest": passwords.SHORTEST} | context
     response = render(request, f"accounts/{name}.html", context, status=error.status if error else 200)
     if isinstance(error, RateLimited):
         response["Retry-After"] = error.retry_after
@@ -138,6 +138,6 @@ def oidc_callback(request: HttpRequest) -> HttpResponse:
             login(request, identities.sign_in(person))
     except MemgateError as error:
         if "link" not in purpose or not request.user.is_authenticated:
-            return _show(request, "sign_in", error)
+            return _show(request, "sign_in", error, next=purpose.get("then", ""))
         messages.error(request, error.message)
     return HttpResponseRedirect(purpose["then"])
