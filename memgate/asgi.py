@@ -23,6 +23,7 @@ setup_django()
 _requests = import_module("memgate.monitoring.requests")
 _metrics: Application = import_module("memgate.monitoring.metrics").application
 _handler: Callable[[Any, Any], Iterable[bytes]] = _requests.IdentifyingHandler()
+_body_limit = import_module("memgate.core.middleware").body_limit
 # Import every view now, so that a broken one stops the start and the first request is not the slow one.
 get_resolver().url_patterns  # noqa: B018
 
@@ -31,10 +32,9 @@ def _wsgi(environ: Any, start_response: Any) -> Iterable[bytes]:
     if "CONTENT_LENGTH" in environ or environ["REQUEST_METHOD"] in ("GET", "HEAD"):
         return _handler(environ, start_response)
     # Django takes a body of unstated length to be empty. Reading stops where its own limits will refuse it.
+    most = _body_limit(environ["PATH_INFO"], environ.get("CONTENT_TYPE", "")).most
     with tempfile.SpooledTemporaryFile(limits.MIB) as body:
-        while body.tell() <= limits.UPLOAD_BYTES + limits.MIB and (
-            chunk := environ["wsgi.input"].read(65536)
-        ):
+        while body.tell() <= most and (chunk := environ["wsgi.input"].read(65536)):
             body.write(chunk)
         environ |= {"CONTENT_LENGTH": str(body.tell()), "wsgi.input": body}
         body.seek(0)

@@ -3,7 +3,7 @@
 import inspect
 import json
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from anyio import CapacityLimiter, to_thread
@@ -16,14 +16,15 @@ from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import INVALID_REQUEST, CallToolResult, TextContent, ToolAnnotations
 from pydantic import ValidationError
 from starlette.datastructures import Headers
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from memgate import __version__, limits
 from memgate.client.connect.clients import INSTRUCTIONS
 from memgate.core.access import Actor
-from memgate.core.middleware import database_down
-from memgate.core.rest import admit, check_storable, error_response, validation_error
+from memgate.core.middleware import body_limit, check_body, database_down
+from memgate.core.rest import admit, check_json_size, check_storable, error_response, validation_error
 from memgate.errors import Forbidden, MemgateError, Unauthenticated
 from memgate.monitoring.requests import identify
 from memgate.urls import modules_named
@@ -59,6 +60,7 @@ def application() -> ASGIApp:
         if scope["type"] == "http":
             try:
                 actor = await _in_thread(_admit, Headers(scope=scope))
+                receive = await _within_limits(Request(scope, receive))
             except MemgateError as error:
                 refusal = error_response(error)
                 await Response(refusal.content, error.status, dict(refusal.headers))(scope, receive, send)
@@ -82,6 +84,24 @@ def _admit(headers: Headers) -> Actor:
     if scheme.lower() != "bearer":
         raise Unauthenticated("Send a token in the header `Authorization: Bearer TOKEN`.")
     return admit(secret, headers)
+
+
+async def _within_limits(request: Request) -> Receive:
+    """Holds the body to the API's limits before the SDK parses it, and gives it out again."""
+    check_body("/mcp", request.headers)
+    limit, body = body_limit("/mcp", ""), bytearray()
+    with suppress(ClientDisconnect):
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > limit.most:
+                raise limit.refusal()
+    check_json_size(body.decode(errors="replace"))
+    unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
+
+    async def receive() -> Message:
+        return unread.pop() if unread else await request.receive()
+
+    return receive
 
 
 async def _in_thread(function: Callable[..., Any], *arguments: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import base64
 import binascii
-from typing import Literal
+from typing import Annotated, Literal
 
 from ninja import Field, Schema
 
@@ -57,7 +57,7 @@ class SkillProposal(Schema):
     name: str
     description: str
     body: str
-    files: list[File] | None = None
+    files: Annotated[list[File], Field(fail_fast=True)] | None = None
     triggers: TriggerBoundary | None = None
     base_revision: int | None = Field(None, ge=1)
     license: str | None = None

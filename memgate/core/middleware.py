@@ -1,7 +1,10 @@
 """Guards around every request: its size, its errors and what its page may load."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 
+from django.conf import settings
+from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
@@ -17,6 +20,7 @@ POLICY = (
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 MULTIPART_OVERHEAD = 64 * 1024
+SKILL_PATHS = ("/api/v1/skills", "/api/v1/skills/imports", "/skill-editor", "/skill-import")
 
 
 def content_security_policy(get_response: Handler) -> Handler:
@@ -56,8 +60,9 @@ class ErrorMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        refusal = _refusal(request)
-        if refusal:
+        try:
+            _check(request)
+        except MemgateError as refusal:
             return show_error(request, refusal)
         response = self.get_response(request)
         if response.status_code == 405 and is_api(request):
@@ -73,16 +78,49 @@ class ErrorMiddleware:
         return show_error(request, error) if isinstance(error, MemgateError) else None
 
 
-def _refusal(request: HttpRequest) -> MemgateError | None:
+@dataclass(frozen=True)
+class BodyLimit:
+    what: str
+    stated: int
+    slack: int = 0
+
+    @property
+    def most(self) -> int:
+        return self.stated + self.slack
+
+    def refusal(self) -> TooLarge:
+        return TooLarge(f"{self.what} may be at most {self.stated // limits.MIB} MiB.")
+
+
+def body_limit(path: str, content_type: str) -> BodyLimit:
+    if path.endswith(SKILL_PATHS):
+        return BodyLimit("A skill request", limits.SKILL_JSON_BYTES)
+    takes_files = path.endswith("/imports") or path.startswith("/p/")
+    if takes_files and content_type.lower().startswith("multipart/form-data"):
+        return BodyLimit("An uploaded file", limits.UPLOAD_BYTES, MULTIPART_OVERHEAD)
+    return BodyLimit("A request", limits.JSON_BYTES)
+
+
+def check_body(path: str, headers: Mapping[str, str]) -> None:
+    """Refuses, before any of it is read, a body that is too long or would have to be unpacked."""
+    limit, length = body_limit(path, headers.get("Content-Type", "")), headers.get("Content-Length", "")
+    if length.isdecimal() and int(length) > limit.most:
+        raise limit.refusal()
+    if headers.get("Content-Encoding", "identity").lower() != "identity":
+        raise Invalid("A compressed body (Content-Encoding) is not accepted. Send it as it is.")
+
+
+def form_too_large(error: Exception) -> TooLarge | None:
+    """Django's own limits on a form, in words that name them."""
+    what: str | None = {
+        RequestDataTooBig: f"{limits.SKILL_JSON_BYTES // limits.MIB} MiB of text",
+        TooManyFieldsSent: f"{settings.DATA_UPLOAD_MAX_NUMBER_FIELDS:,} fields",
+        TooManyFilesSent: f"{settings.DATA_UPLOAD_MAX_NUMBER_FILES:,} files",
+    }.get(type(error))
+    return TooLarge(f"A form may hold at most {what}.") if what else None
+
+
+def _check(request: HttpRequest) -> None:
     if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
-        return Invalid("An address cannot hold a NUL character.")
-    length = request.META.get("CONTENT_LENGTH") or "0"
-    if request.content_type == "multipart/form-data":
-        what, limit, slack = "An uploaded file", limits.UPLOAD_BYTES, MULTIPART_OVERHEAD
-    elif "/skills" in request.path:
-        what, limit, slack = "A skill request", limits.SKILL_JSON_BYTES, 0
-    else:
-        what, limit, slack = "A request", limits.JSON_BYTES, 0
-    if length.isdecimal() and int(length) > limit + slack:
-        return TooLarge(f"{what} may be at most {limit // limits.MIB} MiB.")
-    return None
+        raise Invalid("An address cannot hold a NUL character.")
+    check_body(request.path, request.headers)

@@ -1,7 +1,7 @@
 """What every API route shares: authentication, parsing, errors and paging."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
 from django.db.models import Model, QuerySet
@@ -15,6 +15,9 @@ from memgate import __version__, limits
 from memgate.core import throttle
 from memgate.core.access import Actor, authenticate
 from memgate.errors import Forbidden, Invalid, MemgateError, NotFound, RateLimited, TooLarge, Unauthenticated
+from memgate.text import jsonsize
+
+PROBLEMS_NAMED = 10
 
 Item = TypeVar("Item")
 Row = TypeVar("Row", bound=Model)
@@ -64,7 +67,7 @@ def error_response(error: MemgateError) -> JsonResponse:
     return response
 
 
-def validation_error(problems: Iterable[Mapping[str, Any]]) -> Invalid:
+def validation_error(problems: Sequence[Mapping[str, Any]]) -> Invalid:
     """Turns pydantic's list of problems into one sentence for each field."""
 
     def describe(problem: Mapping[str, Any]) -> str:
@@ -74,7 +77,8 @@ def validation_error(problems: Iterable[Mapping[str, Any]]) -> Invalid:
         message = str(problem["msg"]).removeprefix("Value error, ")
         return f"{'.'.join(map(str, location))}: {message}" if location else message
 
-    return Invalid("; ".join(map(describe, problems)))
+    more = f"; and {len(problems) - PROBLEMS_NAMED:,} more" if len(problems) > PROBLEMS_NAMED else ""
+    return Invalid("; ".join(map(describe, problems[:PROBLEMS_NAMED])) + more)
 
 
 def admit(secret: str, headers: Mapping[str, str]) -> Actor:
@@ -98,9 +102,9 @@ class TokenAuth(HttpBearer):
 class StorableJsonParser(Parser):
     def parse_body(self, request: HttpRequest) -> Any:
         try:
-            body = json.loads(request.body, parse_constant=_refuse_constant)
-        except RecursionError:
-            raise _too_deep() from None
+            text = request.body.decode(json.detect_encoding(request.body))
+            check_json_size(text)
+            body = json.loads(text, parse_constant=_refuse_constant)
         except ValueError as error:
             raise Invalid(f"The body is not JSON: {error}.") from None
         if not isinstance(body, dict):
@@ -115,6 +119,14 @@ def _refuse_constant(name: str) -> None:
 
 def _too_deep() -> TooLarge:
     return TooLarge(f"JSON may be nested at most {limits.JSON_DEPTH} deep.")
+
+
+def check_json_size(text: str) -> None:
+    for count, depth in enumerate(jsonsize.depths(text)):
+        if depth > limits.JSON_DEPTH:
+            raise _too_deep()
+        if count >= limits.JSON_VALUES:
+            raise TooLarge(f"A request may hold at most {limits.JSON_VALUES:,} JSON values.")
 
 
 def check_storable(value: Any, depth: int = 1) -> None:

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect
 
 from memgate.core import jobs
-from memgate.core.middleware import database_down, show_error
+from memgate.core.middleware import database_down, form_too_large, show_error
 from memgate.core.models import Project, User
 from memgate.errors import Forbidden, Invalid, MemgateError, NotFound
 from memgate.gate.judge import judge
@@ -43,6 +43,8 @@ def readyz(request: HttpRequest) -> JsonResponse:
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if too_large := form_too_large(exception):
+        return show_error(request, too_large)
     hint = "If this server has another host name, add it to MEMGATE_ALLOWED_HOSTS."
     response = show_error(request, Invalid(f"The request is malformed. {hint}"))
     response.status_code = 400

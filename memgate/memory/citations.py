@@ -46,7 +46,7 @@ class Report(BaseModel):
     checkout: str = Field(min_length=1, max_length=200)
     commit: str = Field("", pattern="^[0-9a-f]{0,64}$")
     default_branch: bool = False
-    results: list[Result]
+    results: list[Result] = Field(fail_fast=True)
 
 
 @dataclass(frozen=True)

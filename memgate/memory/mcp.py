@@ -31,7 +31,9 @@ def recall(
     tags: Labels | None = None,
     limit: Annotated[int, Field(ge=1, le=limits.PAGE_ITEMS)] = 5,
     budget: Annotated[int | None, Field(ge=0, description="At most this many tokens.")] = None,
-    kinds: Annotated[list[MemoryKind] | None, Field(description="Only these kinds.")] = None,
+    kinds: Annotated[
+        Annotated[list[MemoryKind], Field(fail_fast=True)] | None, Field(description="Only these kinds.")
+    ] = None,
     background: Annotated[bool, Field(description="Also search background knowledge.")] = False,
     session: Session = None,
     client: FromRelay = None,
@@ -63,7 +65,7 @@ def observe(
     actor: Actor,
     text: Annotated[LessonText, Field(description="One lesson that stands alone: what holds, and why.")],
     evidence: Annotated[
-        list[EvidenceIn] | None,
+        Annotated[list[EvidenceIn], Field(max_length=limits.EVIDENCE_ITEMS)] | None,
         Field(description="What shows it: a test, a command, code, a person's words."),
     ] = None,
     kind: MemoryKind = "lesson",

@@ -10,7 +10,7 @@ from ninja import Field, Query, Router, Schema, Status
 from memgate import limits
 from memgate.checks import exporters
 from memgate.checks.matching import hits
-from memgate.checks.schema import Stage, parse_check, parse_samples
+from memgate.checks.schema import SAMPLES, Stage, parse_check, parse_samples
 from memgate.core.access import Actor
 from memgate.core.models import Proposal, Role
 from memgate.core.rest import ApiRequest, Page, Paging, ProposalRef, paginate
@@ -49,7 +49,7 @@ class CheckIn(Schema):
 
 
 class TryIn(CheckIn):
-    samples: list[SampleJson]
+    samples: list[SampleJson] = Field(max_length=SAMPLES)
 
 
 class TryOut(Schema):
@@ -61,8 +61,8 @@ class RuleContent(Schema):
     message: str
     check: CheckJson
     stage: Stage
-    violations: list[SampleJson] = []
-    allowed: list[SampleJson] = []
+    violations: list[SampleJson] = Field([], max_length=SAMPLES)
+    allowed: list[SampleJson] = Field([], max_length=SAMPLES)
     memory: str | None = None
 
 

@@ -56,7 +56,7 @@ class FindingsIn(BaseModel):
 
 class Report(BaseModel):
     checkout: Name = ""
-    installed: list[InstalledIn] | None = Field(
+    installed: Annotated[list[InstalledIn], Field(fail_fast=True)] | None = Field(
         None, description="All that the checkout has. Null: not saying."
     )
     hits: list[HitIn] = Field([], max_length=limits.BATCH_ITEMS)

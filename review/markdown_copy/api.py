@@ -45,4 +45,4 @@ def read_block(request: ApiRequest, query: Query[BlockIn]) -> dict[str, str]:
 
 @router.post("/markdown-copy/imports", response=EditsOut, summary="Propose the edits in a zipped copy")
 def import_edits(request: ApiRequest, file: File[UploadedFile], dry_run: bool = False) -> dict[str, Any]:
-    return {"edits": import_copy(request.auth, file.read(), dry_run=dry_run)}
+    return {"edits": import_copy(request.auth, file.open(), dry_run=dry_run)}

@@ -7,7 +7,8 @@ from typing import Any
 
 import yaml
 
-from memgate.errors import Invalid
+from memgate import limits
+from memgate.errors import Invalid, TooLarge
 from memgate.text.decode import decode
 from skills.format.draft import UNSTORABLE
 
@@ -38,8 +39,17 @@ SKILL: Fields = {
 }
 RULE: Fields = {"stage": "", "memory": "", "check": {}, "violations": [], "allowed": [], "message": ""}
 
+FRONT_MATTER_TOKENS = 20_000
+
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.S | re.M)
 _BLANK_START = re.compile(r"\A\s*\n")
+_OPENING = (
+    yaml.BlockSequenceStartToken,
+    yaml.BlockMappingStartToken,
+    yaml.FlowSequenceStartToken,
+    yaml.FlowMappingStartToken,
+)
+_CLOSING = (yaml.BlockEndToken, yaml.FlowSequenceEndToken, yaml.FlowMappingEndToken)
 _SHAPES: dict[type, str] = {str: "text", list: "a list", dict: "a mapping"}
 
 
@@ -92,7 +102,13 @@ def _trimmed(value: Any) -> Any:
 
 def _front_matter(text: str) -> Fields:
     try:
-        for token in yaml.scan(text):
+        depth = 0
+        for count, token in enumerate(yaml.scan(text)):
+            depth += isinstance(token, _OPENING) - isinstance(token, _CLOSING)
+            if depth > limits.JSON_DEPTH:
+                raise TooLarge(f"Front matter may be nested at most {limits.JSON_DEPTH} deep.")
+            if count > FRONT_MATTER_TOKENS:
+                raise TooLarge(f"Front matter may hold at most {FRONT_MATTER_TOKENS:,} values and marks.")
             if isinstance(token, yaml.AliasToken | yaml.TagToken):
                 raise Invalid("In front matter, put quotes around a value that starts with * or !.")
             if isinstance(token, yaml.ScalarToken) and UNSTORABLE.search(token.value):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Any, Literal
+from typing import IO, Any, Literal
 
 from django.db.models import Q
 from pydantic import ValidationError
@@ -40,7 +40,7 @@ class Edit:
     proposal: Proposal | None = None
 
 
-def import_copy(actor: Actor, archive: bytes, *, dry_run: bool = False) -> list[Edit]:
+def import_copy(actor: Actor, archive: IO[bytes], *, dry_run: bool = False) -> list[Edit]:
     """Each changed document stands alone: one that is refused does not hold up the others."""
     if not dry_run:
         actor.require_contributor()

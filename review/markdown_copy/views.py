@@ -13,7 +13,7 @@ def index(request: PageRequest) -> HttpResponse:
     if request.method == "POST":
         if not (files := request.FILES.getlist("file")):
             raise Invalid("Choose a zip of the edited folder.")
-        edits = import_copy(request.actor, files[0].read())
+        edits = import_copy(request.actor, files[0].open())
     return render(request, "markdown_copy/index.html", {"edits": edits})
 
 

@@ -3,13 +3,13 @@
 import io
 import stat
 import zipfile
-import zlib
 from dataclasses import replace
 from pathlib import PurePosixPath
 
 from memgate import limits
 from memgate.client.skills.paths import RECEIPT, SKILL_MD, check_paths
 from memgate.errors import Invalid, TooLarge
+from memgate.text import zips
 from memgate.text.decode import decode
 from skills.format.draft import SkillFile, check_size
 from skills.format.reading import Reading, read_skill_md
@@ -19,7 +19,6 @@ CLUTTER = {"__MACOSX", ".DS_Store", "Thumbs.db", ".git", "__pycache__", RECEIPT}
 EVAL_FILES = ("evals/trigger-evals.json", "evals/trigger_evals.json", "evals/eval_set.json")
 TEXT_ENDINGS = (".md", ".markdown", ".txt")
 UTF8_NAME = 0x800
-DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError)
 
 
 def read_bundle(filename: str, data: bytes) -> Reading:
@@ -76,31 +75,18 @@ def _unzip(data: bytes) -> tuple[dict[str, bytes], set[str]]:
         raise TooLarge(f"The zip has {len(data):,} bytes; a skill's limit is {limits.SKILL_BYTES >> 20} MiB.")
     clutter: set[str] = set()
     entries = []
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as zipped:
-            for entry in zipped.infolist():
-                path = _entry_path(entry)
-                if unwanted := CLUTTER.intersection(path.split("/")):
-                    clutter |= unwanted
-                elif stat.S_ISLNK(entry.external_attr >> 16):
-                    raise Invalid(f"{path!r} is a link; a skill holds only files.", code="UNSAFE_PATH")
-                elif entry.flag_bits & 1:
-                    raise Invalid("The zip is protected by a password. Zip the folder again without one.")
-                elif path and not path.endswith("/"):
-                    entries.append((path, entry))
-            check_size(files=len(entries), size=sum(entry.file_size for _, entry in entries))
-            check_paths(path for path, _ in entries)
-            return {path: _read(zipped, entry) for path, entry in entries}, clutter
-    except DAMAGE as error:
-        raise Invalid(f"The zip cannot be read: {error}") from error
-
-
-def _read(zipped: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
-    """Unpacks no more than the entry declares, which `check_size` has already counted."""
-    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise Invalid(f"{entry.filename!r} uses an unusual compression. Zip the folder with the default one.")
-    with zipped.open(entry) as stream:
-        return stream.read(entry.file_size + 1)
+    with zips.opened(io.BytesIO(data)) as zipped:
+        for entry in zipped.infolist():
+            path = _entry_path(entry)
+            if unwanted := CLUTTER.intersection(path.split("/")):
+                clutter |= unwanted
+            elif stat.S_ISLNK(entry.external_attr >> 16):
+                raise Invalid(f"{path!r} is a link; a skill holds only files.", code="UNSAFE_PATH")
+            elif path and not path.endswith("/"):
+                entries.append((path, entry))
+        check_size(files=len(entries), size=sum(entry.file_size for _, entry in entries))
+        check_paths(path for path, _ in entries)
+        return {path: zips.read(zipped, entry) for path, entry in entries}, clutter
 
 
 def _entry_path(entry: zipfile.ZipInfo) -> str:

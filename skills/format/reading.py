@@ -10,6 +10,7 @@ from typing import Any
 
 import yaml
 
+from memgate import limits
 from memgate.client.skills.paths import NAME
 from memgate.errors import Invalid
 from skills.format.draft import (
@@ -122,8 +123,11 @@ def _fields(front: str, notes: list[str]) -> dict[str, Any]:
 def _yaml(text: str) -> Any:
     """Every scalar stays the text that was written. Aliases are refused: they can expand without bound."""
     try:
-        if any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text, yaml.BaseLoader)):
-            return None
+        depth = 0
+        for event in yaml.parse(text, yaml.BaseLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if isinstance(event, yaml.AliasEvent) or depth > limits.JSON_DEPTH:
+                return None
         return yaml.load(text, yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError, ValueError, OverflowError):
         return None

@@ -2,10 +2,13 @@
 
 import json
 from dataclasses import replace
+from typing import Annotated
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, FailFast, TypeAdapter, ValidationError
 
+from memgate import limits
 from memgate.errors import Invalid
+from memgate.text.jsonsize import holds_over
 from skills.format.draft import Triggers
 
 
@@ -22,8 +25,10 @@ def write_evals(triggers: Triggers) -> str:
 
 def with_evals(triggers: Triggers, text: str) -> Triggers:
     """Add the file's examples. Where it disagrees with an example already there, the file wins."""
+    if holds_over(limits.JSON_VALUES, text):
+        raise Invalid(f"Trigger evals may hold at most {limits.JSON_VALUES:,} JSON values.")
     try:
-        evals = TypeAdapter(list[Eval]).validate_json(text)
+        evals: list[Eval] = TypeAdapter(Annotated[list[Eval], FailFast()]).validate_json(text)
     except ValidationError as error:
         fault = error.errors()[0]
         item, *key = fault["loc"] or (None,)

@@ -1,3 +1,4 @@
+import io
 import json
 
 import pytest
@@ -61,7 +62,7 @@ def edit(file, old, new):
 
 
 def download(caller):
-    return markdown_copy.unpack(caller.get("/markdown-copy").content)
+    return markdown_copy.unpack(io.BytesIO(caller.get("/markdown-copy").content))
 
 
 def upload(files):
@@ -184,7 +185,7 @@ def test_a_copy_goes_back_only_to_its_project(reviewer, outsider):
 
 def test_the_page_takes_a_zipped_folder(reviewer, web):
     reviewer.remember(ENGLISH)
-    files = markdown_copy.unpack(web.get("/p/shop/briefs/markdown-copy.zip").content)
+    files = markdown_copy.unpack(io.BytesIO(web.get("/p/shop/briefs/markdown-copy.zip").content))
     edited = {f"knowledge/{path}": data.replace(b"cents", b"pence") for path, data in files.items()}
     page = web.post("/p/shop/briefs/markdown-copy", {"file": upload(edited)})
     [proposal] = reviewer.proposals(status="pending")

@@ -4,15 +4,16 @@ import hashlib
 import io
 import re
 import zipfile
-import zlib
 from collections.abc import Mapping
-from typing import Literal
+from typing import IO, Literal
 
 from pydantic import BaseModel, ValidationError
 
 from memgate import limits
 from memgate.errors import Invalid, TooLarge
+from memgate.text import zips
 from memgate.text.filenames import COPY_MANIFEST
+from memgate.text.jsonsize import holds_over
 
 MANIFEST = COPY_MANIFEST
 Files = Mapping[str, bytes]
@@ -30,6 +31,8 @@ class Manifest(BaseModel):
 def manifest_of(files: Files) -> Manifest:
     if MANIFEST not in files:
         raise Invalid(f"This is not a Markdown copy: it has no {MANIFEST}. `memgate export` makes one.")
+    if holds_over(limits.COPY_FILES, files[MANIFEST].decode(errors="replace")):
+        raise TooLarge(f"A Markdown copy may hold at most {limits.COPY_FILES:,} files.")
     try:
         return Manifest.model_validate_json(_plain(files[MANIFEST]))
     except ValidationError as error:
@@ -77,17 +80,16 @@ def pack(files: Files) -> bytes:
     return archive.getvalue()
 
 
-def unpack(archive: bytes) -> dict[str, bytes]:
+def unpack(archive: IO[bytes]) -> dict[str, bytes]:
     """The copy in a zip, whether or not it was zipped with its folder."""
-    try:
-        with zipfile.ZipFile(io.BytesIO(archive)) as zipped:
-            entries = {e.filename.replace("\\", "/"): e for e in zipped.infolist() if not e.is_dir()}
-            if sum(entry.file_size for entry in entries.values()) > limits.UPLOAD_BYTES:
-                raise TooLarge(f"A Markdown copy may be at most {limits.UPLOAD_BYTES // limits.MIB} MiB.")
-            manifests = [name for name in entries if name.rpartition("/")[2] == MANIFEST]
-            top = min(manifests, key=len, default="").removesuffix(MANIFEST)
-            return {
-                name.removeprefix(top): zipped.read(e) for name, e in entries.items() if name.startswith(top)
-            }
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError) as error:
-        raise Invalid(f"This cannot be read as a zip of a Markdown copy: {error}.") from None
+    with zips.opened(archive, most_files=limits.COPY_FILES) as zipped:
+        entries = {
+            e.filename.replace("\\", "/"): e for e in zipped.infolist() if not e.filename.endswith("/")
+        }
+        manifests = [name for name in entries if name.rpartition("/")[2] == MANIFEST]
+        top = min(manifests, key=len, default="").removesuffix(MANIFEST)
+        wanted = {name.removeprefix(top): entry for name, entry in entries.items() if name.startswith(top)}
+        if any(entry.file_size > limits.SKILL_JSON_BYTES for entry in wanted.values()):
+            most = limits.SKILL_JSON_BYTES // limits.MIB
+            raise TooLarge(f"A file of a Markdown copy may be at most {most} MiB.")
+        return {name: zips.read(zipped, entry) for name, entry in wanted.items()}

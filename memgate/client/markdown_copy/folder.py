@@ -1,5 +1,6 @@
 """A Markdown copy on disk: sending its edits, and bringing it up to date without losing any."""
 
+import io
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -51,7 +52,9 @@ def send_edits(client: Client, files: Files, *, dry_run: bool = False) -> list[d
 
 def export(client: Client, folder: Path, *, private: bool = False) -> Export:
     folder = folder.resolve()
-    new = copy.unpack(client.request("GET", "/markdown-copy", params={"private": private}).content)
+    new = copy.unpack(
+        io.BytesIO(client.request("GET", "/markdown-copy", params={"private": private}).content)
+    )
     project = copy.manifest_of(new).project
     check_paths(new)
     old = _claim(folder, project, private=private)

@@ -33,8 +33,11 @@ def read(path: Path, name: str) -> MemoryFile | None:
     expected = convention(name) is not None or file.suffix in _TABLES + _MARKDOWN
     if file.name == "skill.md" or not (expected or file.suffix in (*_JSON, ".txt", "")):
         return None
-    if path.stat().st_size > limits.UPLOAD_BYTES:
-        raise TooLarge(f"{name} is over the limit of {limits.UPLOAD_BYTES // limits.MIB} MiB for a file.")
+    if path.stat().st_size > limits.LIST_BYTES:
+        raise TooLarge(
+            f"{name} is not a transcript in a known format, and any other file may be at most "
+            f"{limits.LIST_BYTES // limits.MIB} MiB."
+        )
     try:
         text = unicodedata.normalize("NFC", decode(path.read_bytes()))
     except Invalid:
@@ -42,16 +45,27 @@ def read(path: Path, name: str) -> MemoryFile | None:
             raise
         return None
 
+    _check_size(name, text, limits.LIST_BYTES, limits.LIST_LINES)
     found: MemoryFile | None
     if file.suffix in _TABLES:
         found = records.read_table(text)
     elif file.suffix in _JSON:
         found = records.read_json(text)
     elif expected or documents.is_list(text):
+        _check_size(name, text, limits.DOCUMENT_BYTES, limits.DOCUMENT_LINES)
         found = documents.read_document(text, name)
     else:
         found = records.read_json(text)
     return found and _within_limits(found)
+
+
+def _check_size(name: str, text: str, most_bytes: int, most_lines: int) -> None:
+    """These files are parsed whole, which takes many times their size in memory."""
+    if len(text.encode()) > most_bytes or text.count("\n") > most_lines:
+        raise TooLarge(
+            f"{name} is over the limit for a file of its kind: {most_bytes // limits.MIB} MiB and "
+            f"{most_lines:,} lines. Split it."
+        )
 
 
 def _within_limits(found: MemoryFile) -> MemoryFile:

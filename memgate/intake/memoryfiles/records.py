@@ -8,10 +8,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from memgate.errors import Invalid
+from memgate import limits
+from memgate.errors import Invalid, TooLarge
 from memgate.intake.memoryfiles.frontmatter import split_globs
 from memgate.intake.memoryfiles.kinds import kind_of
 from memgate.intake.memoryfiles.types import FileLesson, MemoryFile
+from memgate.text.jsonsize import holds_over
 
 _TEXT_FIELDS = (
     *("text", "memory", "lesson", "observation", "content", "fact", "rule", "note", "data"),
@@ -103,6 +105,10 @@ def _unwrapped(text: str) -> str:
 def read_json(text: str) -> MemoryFile | None:
     """None when the file is some other JSON, or no JSON at all."""
     text = _unwrapped(text)
+    if holds_over(limits.RECORD_VALUES, f"[{text}"):
+        raise TooLarge(
+            f"A JSON list of observations may hold at most {limits.RECORD_VALUES:,} values. Split it."
+        )
     skipped: Counter[str] = Counter()
     try:
         format_, values = "json", _document(text)

@@ -9,9 +9,20 @@ import re
 from collections.abc import Iterator
 from typing import Any, TextIO
 
-DECODER = json.JSONDecoder(strict=False)
+from memgate import limits
+from memgate.errors import TooLarge
+from memgate.text.jsonsize import holds_over
+
+_DECODER = json.JSONDecoder(strict=False)
 _CHUNK = 1 << 16
 _NOT_SPACE = re.compile(r"\S")
+
+
+def decode_at(text: str, start: int) -> tuple[Any, int]:
+    """The value that opens at `start`, and where it ends."""
+    if holds_over(limits.RECORD_VALUES, text, start):
+        raise TooLarge(f"One JSON record may hold at most {limits.RECORD_VALUES:,} values. Split the file.")
+    return _DECODER.raw_decode(text, start)
 
 
 class Damaged(Exception):
@@ -39,7 +50,7 @@ class Scanner:
         self.peek()
         while True:
             try:
-                value, end = DECODER.raw_decode(self._buffer, self._at)
+                value, end = decode_at(self._buffer, self._at)
             except json.JSONDecodeError as error:
                 if self._fill():
                     continue

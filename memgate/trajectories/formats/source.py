@@ -8,8 +8,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
+from memgate import limits
+from memgate.errors import TooLarge
 from memgate.trajectories.formats.encoding import encoding_of
-from memgate.trajectories.formats.scanner import DECODER, Damaged, Scanner
+from memgate.trajectories.formats.scanner import Damaged, Scanner, decode_at
 from memgate.trajectories.formats.values import Json, mapping, sequence
 
 HEAD_RECORDS = 50
@@ -106,6 +108,10 @@ class Source:
 
     def _lines(self, file: TextIO, member: str) -> Iterator[Record]:
         for number, line in enumerate(file, 1):
+            if len(self.damaged_lines) > limits.LIST_LINES:
+                raise TooLarge(
+                    f"A file may have at most {limits.LIST_LINES:,} lines that are not JSON records."
+                )
             for value in self._values(line.strip().strip("\0\ufeff"), number):
                 for element in sequence(mapping(value).get(member)) if member else [value]:
                     yield Record(number, element)
@@ -117,7 +123,7 @@ class Source:
         while 0 <= at < len(line) and failures < _RECOVERY_ATTEMPTS:
             with suppress(ValueError, RecursionError):
                 if line[at] in "{[":
-                    value, at = DECODER.raw_decode(line, at)
+                    value, at = decode_at(line, at)
                     yield value
                     continue
             self.damaged_lines.add(number)

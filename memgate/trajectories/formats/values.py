@@ -5,6 +5,9 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
+from memgate import limits
+from memgate.text.jsonsize import holds_over
+
 Json = Mapping[str, Any]
 
 IMAGE = "[image]"
@@ -44,6 +47,8 @@ def dig(value: object, *names: str) -> Any:
 def decoded(value: object) -> Any:
     """The JSON inside a string, or the value as it is."""
     if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
+        if holds_over(limits.RECORD_VALUES, value):
+            return value
         try:
             return json.loads(value, strict=False)
         except (ValueError, RecursionError):
