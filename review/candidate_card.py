@@ -36,7 +36,7 @@ def card(actor: Actor, proposal: Proposal) -> dict[str, Any]:
         "scores": [(name, candidate.verdict["scores"][name]) for name in SCORE_ORDER],
         "evidence": evidence,
         "last_evidence": max((item.pk for item in evidence), default=0),
-        "observations": memory.observations.filter(actor.audience())
+        "observations": memory.observations.filter(actor.audience(), project=actor.project)
         .select_related("token", "owner")
         .order_by("-pk"),
         "related": related,

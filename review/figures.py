@@ -10,7 +10,7 @@ from django.utils import timezone
 from memgate.core.access import Actor
 from memgate.core.models import Decision, Proposal
 from memgate.core.proposals import backlog
-from memgate.memory.models import UNUSED_AFTER, Candidate, Memory, MemoryQuerySet, Observation, Serving
+from memgate.memory.models import UNUSED_AFTER, Candidate, Memory, MemoryQuerySet, Serving
 from memgate.rules.models import Rule
 from review.charts import Bar, Chart, Column, bar_chart, columns, share
 
@@ -125,9 +125,9 @@ class Figures:
         return bar_chart("Staleness", headline, "cite code that is gone", bars)
 
     def relapses(self) -> Chart:
-        relapses = Observation.objects.filter(memory__in=self.memories, relapse=True).annotate(
-            ruled_at=Min("memory__rules__revisions__decision__created_at")
-        )
+        relapses = self.project.observations.filter(
+            self.actor.audience(), memory__in=self.memories, relapse=True
+        ).annotate(ruled_at=Min("memory__rules__revisions__decision__created_at"))
         sessions = set(relapses.values_list("memory", "session", "ruled_at", "created_at"))
         stages = {(m, s, None if ruled is None else at >= ruled) for m, s, ruled, at in sessions}
         counts = Counter(after for _, _, after in stages)

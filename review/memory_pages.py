@@ -1,5 +1,7 @@
 """Browsing, editing and revoking memories."""
 
+from typing import Any
+
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Count, Max, Q
@@ -8,7 +10,8 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from memgate.core.models import Decision
+from memgate.core.access import Actor
+from memgate.core.models import Decision, Visibility
 from memgate.core.pages import PageRequest, go_to, page
 from memgate.errors import MemgateError
 from memgate.memory import actions, citations, matching
@@ -74,10 +77,18 @@ def revoke(request: PageRequest, id: str) -> HttpResponse:
     return go_to(request, "review:memory", id=id)
 
 
+def _was_meant_for(actor: Actor, memory: Memory, content: dict[str, Any]) -> bool:
+    """A memory may have been shared only after an edit."""
+    visibility = content.get("visibility", Visibility.SHARED)
+    is_reader = visibility == Visibility.RESTRICTED and actor.user_id in content["readers"]
+    return visibility == Visibility.SHARED or is_reader or memory.owner_id == actor.user_id
+
+
 def _show(request: PageRequest, shown: Memory, status: int = 200) -> HttpResponse:
     actor = request.actor
     at_home = shown.project_id == actor.project.pk
-    revisions = list(shown.revisions.select_related("decision__user")) if at_home else []
+    approved = shown.revisions.select_related("decision__user") if at_home else []
+    revisions = [revision for revision in approved if _was_meant_for(actor, shown, revision.content)]
     earlier_texts = ["", *(revision.content.get("text", "") for revision in revisions)]
     context = {
         "memory": shown,

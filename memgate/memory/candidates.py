@@ -102,7 +102,7 @@ def open_candidate(
     why: str = "",
 ) -> Candidate:
     """Proposes `content` for the memory. Given a `why`, it is a review that the gate may not filter."""
-    related = matching.related(actor, memory)
+    related = _neighbours(actor, memory)
     place = _Place(Proposal.Status.PENDING, Band.HIGH, why) if why else _place(verdict, memory, related)
     if not source.batch:
         place = _held_to_fair_share(actor, place)
@@ -138,7 +138,7 @@ def open_candidate(
 def reconsider(actor: Actor, candidate: Candidate, verdict: Verdict, flags: Sequence[flagging.Flag]) -> None:
     """After a new occurrence or new evidence, a candidate can move up or return, but never drop out."""
     proposal = candidate.proposal
-    place = _place(verdict, candidate.memory, matching.related(actor, candidate.memory))
+    place = _place(verdict, candidate.memory, _neighbours(actor, candidate.memory))
     if proposal.status != Proposal.Status.PENDING:
         place = _held_to_fair_share(actor, place)
     if place.status == Proposal.Status.PENDING:
@@ -154,6 +154,11 @@ def reconsider(actor: Actor, candidate: Candidate, verdict: Verdict, flags: Sequ
     candidate.verdict = verdict.model_dump()
     candidate.save(update_fields=["verdict"])
     _offer_to_policy(proposal, verdict)
+
+
+def _neighbours(actor: Actor, memory: Memory) -> list[matching.Related]:
+    """All of a candidate's readers see its place, so it may rest only on what they can all see."""
+    return [item for item in matching.related(actor, memory) if matching.reaches(item.memory, memory)]
 
 
 @dataclass(frozen=True)
@@ -191,7 +196,8 @@ def _held_to_fair_share(actor: Actor, place: _Place) -> _Place:
 
 
 def _group_leader(memory: Memory, related: Sequence[matching.Related]) -> Proposal | None:
-    similar = [item.memory for item in related if item.relation != Relation.RELATED]
+    alike = [item for item in related if matching.reaches(memory, item.memory)]  # a group moves as one
+    similar = [item.memory for item in alike if item.relation != Relation.RELATED]
     pending = Proposal.objects.filter(status=Proposal.Status.PENDING, project=memory.project_id)
     return pending.filter(candidate__memory__in=similar).order_by("pk").first() if similar else None
 

@@ -48,17 +48,37 @@ def find(actor: Actor, embedded: index.Embedded) -> list[Match]:
     return matches
 
 
-def merge_target(matches: Sequence[Match], content: MemoryContent) -> Memory | None:
-    same = [match.memory for match in matches if match.comparison.mergeable and covers(match.memory, content)]
+def merge_target(matches: Sequence[Match], content: MemoryContent, project_id: str) -> Memory | None:
+    same = [
+        match.memory
+        for match in matches
+        if match.comparison.mergeable
+        and covers(match.memory, content)
+        and _may_join(match.memory, content, project_id)
+    ]
     return min(same, key=lambda memory: not memory.is_approved, default=None)
+
+
+def _may_join(memory: Memory, content: MemoryContent, project_id: str) -> bool:
+    """A merge reopens a memory that is closed, which no other project and no narrower audience may do."""
+    if memory.current_status in (Memory.Status.ACTIVE, Memory.Status.ENFORCED):
+        return True
+    if memory.project_id != project_id:
+        return False
+    return reaches(content, memory) or memory.latest_candidate().proposal.is_open
+
+
+def reaches(wide: Memory | MemoryContent, narrow: Memory | MemoryContent) -> bool:
+    """Whether everyone who may read `narrow` may read `wide`, given that one person may read both."""
+    if wide.visibility == Visibility.SHARED or narrow.visibility == Visibility.PRIVATE:
+        return True
+    return wide.visibility == narrow.visibility and set(narrow.readers) <= set(wide.readers)
 
 
 def covers(memory: Memory, content: MemoryContent) -> bool:
     """Whether the memory applies everywhere, and to everyone, that the content does."""
-    audience = memory.visibility == Visibility.SHARED or content.visibility == "private"
-    audience |= memory.visibility == content.visibility and set(content.readers) <= set(memory.readers)
     return (
-        audience
+        reaches(memory, content)
         and SCOPE_WIDTH[memory.scope] >= SCOPE_WIDTH[content.scope]
         and (memory.scope != "path" or set(content.paths) <= set(memory.paths))
         and (not memory.tags or (bool(content.tags) and set(content.tags) <= set(memory.tags)))

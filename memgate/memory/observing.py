@@ -48,7 +48,7 @@ def observe(actor: Actor, observation: ObservationIn, source: Source = DIRECT) -
     report = _prepare(actor, observation, source)
     with changing(actor.project):
         matches = matching.find(actor, report.embedded)
-        target = matching.merge_target(matches, report.content)
+        target = matching.merge_target(matches, report.content, actor.project.pk)
         return _merge(actor, report, target) if target else _add(actor, report, matches)
 
 
@@ -98,6 +98,7 @@ def _add(actor: Actor, report: _Report, matches: Sequence[matching.Match]) -> Ob
         flag
         for match in matches
         if match.comparison.relation == Relation.DUPLICATE
+        and matching.reaches(match.memory, report.content)
         and (flag := _rejection(match.memory, "A lesson like this"))
     ]
     verdict = candidates.score(
@@ -147,7 +148,8 @@ def _merge(actor: Actor, report: _Report, memory: Memory) -> Observed:
             verdict = candidates.score_again(
                 memory, _as_worded(memory, report), needs_wording=candidate.needs_wording
             )
-            candidates.reconsider(actor, candidate, verdict, flags.for_evidence(fresh))
+            quotable = fresh if matching.reaches(report.content, memory) else []
+            candidates.reconsider(actor, candidate, verdict, flags.for_evidence(quotable))
     elif (outcome != "echo" and _reopens(fresh, known)) if rejection else news:
         candidate = _reopen(actor, report, candidate, rejection)
     audit.record(actor, "memory.observed", memory.pk, observation=observation.pk, outcome=outcome)

@@ -1,6 +1,6 @@
 """What any agent would get for a task, and why. Nothing here counts as serving."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 from django import forms
@@ -68,10 +68,16 @@ def playground(request: PageRequest) -> HttpResponse:
     if form.is_valid():
         token = tokens.filter(pk=form.cleaned_data["token"]).first()
         try:
-            context |= _try(viewer, actor_for_token(token) if token else viewer, form)
+            context |= _try(viewer, _standing_in(viewer, token) if token else viewer, form)
         except Unauthenticated as error:
             form.add_error("token", error.message)
     return render(request, "memory/playground.html", context)
+
+
+def _standing_in(viewer: Actor, token: Token) -> Actor:
+    """Another person's token is tried on shared memories: even a count would tell of their private ones."""
+    agent = actor_for_token(token)
+    return agent if agent.user == viewer.user else replace(agent, user=None)
 
 
 def _try(viewer: Actor, agent: Actor, form: Trial) -> dict[str, Any]:
@@ -85,12 +91,11 @@ def _try(viewer: Actor, agent: Actor, form: Trial) -> dict[str, Any]:
     ]
     missed += [Row(fit.memory, fit, _too_weak(fit, found)) for fit in found.irrelevant[:NEAR_MISSES]]
     listed = {row.memory.pk: row for row in served + missed}
-    allowed = set(readable.filter(pk__in=listed).values_list("pk", flat=True))
     context: dict[str, Any] = {
         "tried": True,
-        "served": [row for row in served if row.memory.pk in allowed],
-        "missed": [row for row in missed if row.memory.pk in allowed],
-        "hidden": sum(row.memory.pk not in allowed for row in served),
+        "served": served,
+        "missed": missed,
+        "shared_only": not agent.user,
         "omitted": found.omitted,
         "tokens": sum(recall.tokens(row.memory.text) for row in served),
     }
@@ -121,7 +126,9 @@ def _why_not(agent: Actor, memory: Memory, task: str, filters: Filters, found: r
         return Row(memory, None, f"Its status is {memory.current_status}. Only active memories are recalled.")
     recallable = Memory.objects.recallable(agent, timezone.now())
     if not recallable.filter(pk=memory.pk).exists():
-        return Row(memory, None, f"It is {memory.visibility}, and this token's owner may not read it.")
+        return Row(
+            memory, None, f"It is {memory.visibility}, and another person's token is tried on shared ones."
+        )
     if objection := filters.objection(agent, memory):
         return Row(memory, None, objection)
     fit = ranking.Search(task, filters.apply(agent, recallable).exclude(tier="core")).fit(memory)

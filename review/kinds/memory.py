@@ -102,6 +102,7 @@ class MemoryKind(Kind):
         if memory.status != Memory.Status.ENFORCED:
             memory.status, memory.status_reason, memory.superseded_by = Memory.Status.ACTIVE, "", None
         memory.save()
+        _limit_proposals(memory)
         index.ensure_wording(memory, memory.text)
         Proposal.objects.filter(pk__in=decision.effects["outdated"]).update(status=Proposal.Status.OUTDATED)
         for other in Memory.objects.filter(pk__in=decision.effects["before"]).exclude(pk=memory.pk):
@@ -143,6 +144,7 @@ class MemoryKind(Kind):
         for item in Memory.objects.filter(pk__in=decision.effects["before"]):
             if item == memory or item.superseded_by_id == memory.pk:
                 _restore(item, decision.effects["before"][item.pk], proposal if item == memory else None)
+        _limit_proposals(Memory.objects.get(pk=memory.pk))
         for pk, status in decision.effects["outdated"].items():
             Proposal.objects.filter(pk=pk).revive(status)
 
@@ -169,6 +171,15 @@ class MemoryKind(Kind):
     def withhold(self, actor: Actor, source: Source, reason: str) -> None:
         if isinstance(source, Trajectory):
             memory_sources.withhold(actor, source, reason)
+
+
+def _limit_proposals(memory: Memory) -> None:
+    """A proposal shows its memory, so it goes to no wider an audience than the memory now has."""
+    for pk, content in Proposal.objects.filter(candidate__memory=memory).values_list("pk", "content"):
+        proposed = MemoryContent.model_validate(content) if content else memory
+        audience = proposed if matching.reaches(memory, proposed) else memory
+        same = {"visibility": audience.visibility, "readers": audience.readers}
+        Proposal.objects.filter(pk=pk).exclude(**same).update(**same)
 
 
 def _conditional(condition: str, text: str) -> str:

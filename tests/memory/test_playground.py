@@ -37,7 +37,7 @@ def test_it_does_not_show_another_users_private_memory(web, project):
     response = tried(web, task="refund amounts", token=other.actor.token_id, memory=memory)
 
     assert "ledger" not in response.text
-    assert "also gets 1 that you may not read" in response.text
+    assert "only shared memories were tried" in response.text
 
 
 def test_a_multilingual_model_is_suggested_when_it_is_needed(web, reviewer):
