@@ -109,7 +109,7 @@ def _ruling(form: QueryDict, proposal: Proposal) -> Ruling:
 
 def _edits(form: QueryDict, proposal: Proposal) -> dict[str, Any]:
     edits: dict[str, Any] = {}
-    for name in EDITABLE:
+    for name in EDITABLE if proposal.content else ():  # deciding says that it was erased
         typed = form.get(name, proposal.content[name])
         if _with_unix_newlines(typed) != _with_unix_newlines(proposal.content[name]):
             edits[name] = _with_unix_newlines(typed)

@@ -21,11 +21,15 @@ Term = Annotated[str, StringConstraints(strip_whitespace=True, max_length=150, p
 
 
 class Filters(Schema):
-    action: Term = Field("", description="An action such as `memory.approved`, or a family such as `memory`.")
-    person: Term = Field("", description="A user's name. Their tokens' events count as theirs.")
-    subject: Term = Field("", description="An id, or a skill's or rule's name. Its proposals are included.")
-    since: date | None = Field(None, description="The first day, in UTC.")
-    until: date | None = Field(None, description="The last day, in UTC.")
+    action: Term = Field(
+        default="", description="An action such as `memory.approved`, or a family such as `memory`."
+    )
+    person: Term = Field(default="", description="A user's name. Their tokens' events count as theirs.")
+    subject: Term = Field(
+        default="", description="An id, or a skill's or rule's name. Its proposals are included."
+    )
+    since: date | None = Field(default=None, description="The first day, in UTC.")
+    until: date | None = Field(default=None, description="The last day, in UTC.")
 
     def __bool__(self) -> bool:
         return any(value for _, value in self)
@@ -41,7 +45,7 @@ def parse_filters(typed: Mapping[str, Any]) -> Filters:
 
 def readable(actor: Actor, filters: Filters) -> QuerySet[AuditEvent]:
     """The matching events, oldest first. A sealed event matches nothing, or filters would tell of it."""
-    events = _chain(actor).filter(sealed=False)
+    events = _chain(actor).filter(Q(sealed=False))
     if filters.action:
         events = events.filter(Q(action=filters.action) | Q(action__startswith=f"{filters.action}."))
     if filters.person:

@@ -8,6 +8,7 @@ from django.urls import reverse
 from memgate.core.access import Actor
 from memgate.core.models import AuditEvent, Proposal, Team, Token, User
 from memgate.memory.models import Memory
+from review.erasure.ledger import ERASED
 from skills.models import Revision
 
 # What precedes the subject. Any other action reads as its verb and its family: "approved the memory".
@@ -87,6 +88,8 @@ def _facts(event: AuditEvent, names: dict[str, Name]) -> Iterator[str]:
     """The details that mean something to a reader. Digests and bare ids are left to the export."""
     for key, value in event.details.items():
         label = key.replace("_", " ")
+        if (key, value) == ("status", "pending"):
+            continue
         if value is True:
             yield label
         elif isinstance(value, list):
@@ -122,4 +125,4 @@ def _names(actor: Actor, ids: set[str]) -> Iterator[tuple[str, Name]]:
     )
     for view, rows in linked:
         for pk, text, key in rows.filter(pk__in=ids):
-            yield pk, Name(text or pk, reverse(view, args=[project.slug, key]))
+            yield pk, Name(pk if text in ("", ERASED) else text, reverse(view, args=[project.slug, key]))

@@ -123,7 +123,7 @@ def _start_memory(ledger: Ledger, id: str) -> None:
 
 def _erase_memory(ledger: Ledger, memory: Memory, *, everywhere: bool, own_runs: bool) -> None:
     """Anyone can cite a step or repeat a sentence, so only a reviewer's word reaches other people's text."""
-    steps = Step.objects.filter(trajectory__project=memory.project)
+    steps: QuerySet[Step] = Step.objects.filter(trajectory__project=memory.project)
     family = memories.with_merged(memory)
     if not everywhere:
         steps = _nobody_elses(steps, family) if own_runs else steps.none()

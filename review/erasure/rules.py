@@ -75,12 +75,13 @@ def _cut(ledger: Ledger, rule: Rule, proposals: QuerySet[Proposal], scrub: Scrub
         rule.name = _blank_name(rule)
         rule.save(update_fields=["name"])
     for content in again:
-        _propose_again(rule, words.scrubbed(content, scrub, spare=STRUCTURE))
+        if not holds(content["check"], scrub):  # a check with gaps is not worth a reviewer's time
+            _propose_again(rule, words.scrubbed(content, scrub, spare=STRUCTURE))
     audit.record(ledger.actor, "rule.words_erased", rule.pk)
 
 
 def _propose_again(rule: Rule, content: dict[str, Any]) -> None:
-    # A check that has lost words may no longer pass its samples. There is then nothing left to review.
+    # Samples that have lost words may no longer prove the check. The rule then stays withheld.
     with suppress(Invalid, Conflict):
         propose_rule(
             Actor.system(rule.project),

@@ -1,6 +1,7 @@
 """Erasing a skill, or only the drafts and revisions that copy erased words."""
 
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 from django.db.models import Q, QuerySet
@@ -81,18 +82,17 @@ def _cut(ledger: Ledger, skill: Skill, scrub: Scrub) -> None:
         again.append((skill.latest.draft, skill.latest.content))
     shortened = [(each, content, each.read(content).rewritten(scrub)) for each, content in again]
     _erase_drafts(ledger, actor, skill, skill.drafts.filter(pk__in=[draft.pk for draft in copying]))
-    for draft in drafts:
-        blanks = {name: [] for name in ("evidence", "trigger_tests") if holds(getattr(draft, name), scrub)}
-        if blanks:
-            Draft.objects.filter(pk=draft.pk).update(**blanks)
+    for draft, column in product(drafts, ("evidence", "trigger_tests")):
+        if holds(getattr(draft, column), scrub):
+            Draft.objects.filter(pk=draft.pk).update(**{column: []})
     ledger.scrub_proposals(Proposal.objects.filter(skill_draft__skill=skill), scrub)
     ledger.blank_rows(Revocation.objects.filter(revision__skill=skill), scrub, "reason")
     ledger.scrub_rows(Skill.objects.filter(pk=skill.pk), scrub, "deprecation")
     if copying:
         if holds(skill.name, scrub):
             _rename_if_unpublished(skill)
-        for earlier, content, draft in shortened:
-            _propose_again(skill, earlier, content, draft, scrub)
+        for earlier, content, cut in shortened:
+            _propose_again(skill, earlier, content, cut, scrub)
         audit.record(actor, "skill.words_erased", skill.pk)
 
 

@@ -80,6 +80,10 @@ def assert_nothing_is_left(project, admin, digests=()):
         *(("rules:detail", each.name) for each in project.rules.all()),
         *(("skills:detail", each.name) for each in project.skills.exclude(latest=None)),
         *(("review:proposal", each.pk) for each in project.proposals.filter(content={}).distinct("kind")),
+        *(
+            ("review:proposal", each.pk)
+            for each in project.proposals.filter(status="pending").distinct("kind")
+        ),
     ]
     for view, *keys in pages:
         assert web.get(reverse(view, args=["shop", *keys]), follow=True).status_code == 200
@@ -106,6 +110,7 @@ def test_an_erased_memory_leaves_no_word_in_any_column(project, agent, admin, ru
     body(agent.post(f"/memories/{memory}/feedback", {"rating": "wrong", "note": f"{MARKER} is back."}))
     rules.publish(admin, **BANNED, memory=memory)
     rules.publish(admin, memory=memory)
+    rules.publish(admin, name="licensed", message=LESSON, memory=memory)
     hit = rules.hit("s", rule=BANNED["name"], subject=f"import {MARKER}")
     rules.report(agent, hits=[hit], false_hits=[{"rule": BANNED["name"], "reason": f"{MARKER} in a comment"}])
     GateFit.objects.create(project=project, fit={}, report={})
@@ -114,11 +119,11 @@ def test_an_erased_memory_leaves_no_word_in_any_column(project, agent, admin, ru
 
     effects = erase(admin, f"/memories/{memory}")
 
-    assert effects == [*[("memory", "erased")] * 2, ("rule", "withheld"), ("rule", "words_erased")]
+    assert effects == [*[("memory", "erased")] * 2, ("rule", "withheld"), *[("rule", "words_erased")] * 2]
     assert_nothing_is_left(project, admin, [proposal["digest"]])
     assert rules.exported(agent) == {}
     again = {each["title"]: each["flags"][0].get("blocking", False) for each in pending(admin, "rule")}
-    assert again == {rules.LESSON: False, "[…].": True}
+    assert again == {rules.LESSON: False, "[…].": True}  # the check of the third named the marker
     assert agent.recall("billing code") == ["The billing code must stay free of network calls."]
     assert Step.objects.get(number=4).text == "Done."
     assert not GateFit.objects.exists()
@@ -276,6 +281,9 @@ def test_the_page_shows_what_will_go_and_waits_for_the_word(agent, admin, web):
 
     assert page.post(address, {"confirmation": "Erase "}).status_code == 302
     assert columns_holding(MARKER) == set()
+    seen = Proposal.objects.get(kind="memory").pk
+    late = page.post(reverse("review:decide", args=["shop", seen]), {"action": "approve", "digest": "0" * 64})
+    assert late.status_code == 409
 
 
 @pytest.mark.parametrize(
