@@ -29,7 +29,8 @@ class Client:
             base_url=f"{self.url}/api/v1",
             headers=credentials.headers,
             timeout=timeout,
-            trust_env=not credentials.is_local,
+            # A transport of its own keeps local requests away from any proxy, and still reads SSL_CERT_FILE.
+            transport=httpx.HTTPTransport() if credentials.is_local else None,
         )
 
     def __enter__(self) -> Self:
