@@ -1,0 +1,63 @@
+"""Opens the backup of an earlier release, and compares it with what that release answered."""
+
+import hashlib
+import json
+import zipfile
+from pathlib import Path
+
+from tests.runtime.probes import observe, query
+from tests.support.server import Server
+
+FOLDER = Path(__file__).parent
+TOKENS = {"agent": "mg_sample-agent-token", "reviewer": "mg_sample-reviewer-token"}
+NOT_STORED = "tools"
+"""Which linters can enforce a rule is worked out afresh, and may grow."""
+
+
+def answer(client, path):
+    reply = client.get(path)
+    if reply.is_error:
+        return {"status": reply.status_code, "code": reply.json()["error"]["code"]}
+    if "json" in reply.headers["Content-Type"]:
+        return {"body": {name: value for name, value in reply.json().items() if name != NOT_STORED}}
+    return {"sha256": hashlib.sha256(reply.content).hexdigest()}
+
+
+def row_counts(server):
+    tables = query(server, "SELECT tablename FROM pg_tables WHERE schemaname = 'public' ORDER BY 1")
+    return {
+        table: query(server, f"SELECT count(*) FROM {table}")[0][0]
+        for (table,) in tables
+        if table not in ("auth_permission", "core_storedreply", "django_content_type", "django_migrations")
+    }
+
+
+def cut_to(recorded, found):
+    """`found` without the fields that later releases have added."""
+    if isinstance(recorded, dict) and isinstance(found, dict):
+        return {name: cut_to(recorded[name], value) for name, value in found.items() if name in recorded}
+    if isinstance(recorded, list) and isinstance(found, list) and len(recorded) == len(found):
+        return list(map(cut_to, recorded, found))
+    return found
+
+
+def check_opens_whole(version, folder):
+    with zipfile.ZipFile(FOLDER / f"{version}.expected.zip") as archive:
+        expected = json.loads(archive.read("expected.json"))
+    server = Server(folder, "web")  # a worker would expire and lapse what has aged since
+    server.run("restore", FOLDER / f"{version}.zip")
+    with server:
+        assert cut_to(expected["rows"], row_counts(server)) == expected["rows"]
+        for role, answers in expected["answers"].items():
+            client = server.api(TOKENS[role])
+            for path, recorded in answers.items():
+                assert cut_to(recorded, answer(client, path)) == recorded, f"{path}, as the {role}"
+
+        recalled = server.api().post("/recall", json={"task": "退款 错误 412"}).json()["memories"]
+        assert "180 天" in recalled[0]["text"]
+        proposal = observe(server)
+        decision = {"action": "approve", "digest": proposal["digest"]}
+        server.api(TOKENS["reviewer"]).post(
+            f"/proposals/{proposal['id']}/decision", json=decision
+        ).raise_for_status()
+        assert "payments" in server.run("audit", "verify").stdout
