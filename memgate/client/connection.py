@@ -6,7 +6,7 @@ The user's part is not in MEMGATE_HOME, since clients start MCP servers without 
 import hashlib
 import json
 import re
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import MISSING, asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -100,8 +100,23 @@ def find_connection(start: Path) -> Connection | None:
 def _read(path: Path, kind: Any, **given: Any) -> Any:
     try:
         stored = json.loads(path.read_bytes())
-        if stored["format"] > FORMAT:
-            raise Invalid(f"{path} was written by a newer memgate. Upgrade this one.")
-        return kind(**{each.name: stored[each.name] for each in fields(kind) if each.name in stored} | given)
-    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-        raise Invalid(f"Cannot read {path} ({error}). Repair or delete it, and connect again.") from error
+        if not (isinstance(stored, dict) and isinstance(stored.get("format"), int)):
+            raise ValueError("it has no `format` number")
+        if stored["format"] <= FORMAT:
+            return kind(**_values(kind, stored | given))
+    except (OSError, ValueError, RecursionError, Invalid) as error:
+        cause = str(error).rstrip(".")
+        raise Invalid(f"Cannot read {path} ({cause}). Repair or delete it, and connect again.") from error
+    raise Invalid(f"{path} was written by a newer memgate. Upgrade this one.")
+
+
+def _values(kind: Any, stored: dict[str, Any]) -> dict[str, Any]:
+    for each in fields(kind):
+        value = stored.get(each.name, [] if each.default is MISSING else each.default)
+        if each.type is str and not isinstance(value, str):
+            raise ValueError(f"`{each.name}` is missing, or is not text")
+        if each.type == list[str] and not (
+            isinstance(value, list) and all(isinstance(v, str) for v in value)
+        ):
+            raise ValueError(f"`{each.name}` is not a list of names")
+    return {each.name: stored[each.name] for each in fields(kind) if each.name in stored}

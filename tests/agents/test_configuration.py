@@ -92,8 +92,9 @@ def test_a_file_keeps_its_comments_and_form(machine, encoding, ending):
     assert path.read_bytes() == original
 
 
-def test_codex_keeps_its_toml(machine):
-    original = b'# ours\nmodel = "o"\n\n[mcp_servers.docs]\ncommand = "docs" # local\n'
+@pytest.mark.parametrize("ending", [b"\n", b"", b" \n\n"])
+def test_codex_keeps_its_toml(machine, ending):
+    original = b'# ours\nmodel = "o"\n\n[mcp_servers.docs]\ncommand = "docs" # local' + ending
     path = write(machine, ".codex/config.toml", original)
     configure(machine, "codex")
     servers = tomllib.loads(path.read_text())["mcp_servers"]
@@ -111,6 +112,23 @@ def test_a_damaged_file_stops_every_change(machine, content):
     with pytest.raises(Invalid, match=r"\.claude/settings\.json"):
         configure(machine, "claude-code")
     assert machine.files() == {".claude/settings.json": content}
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        ({"format": "1"}, "no `format` number"),
+        ({"format": 2}, "newer memgate"),
+        ({"project": None}, "`project` is missing"),
+        ({"project": "Shop"}, r"project\.json .*not a project's slug"),
+        ({"clients": "codex"}, "`clients` is not a list"),
+    ],
+)
+def test_a_damaged_record_of_the_project_names_its_fault(machine, damage, cause):
+    record = {"format": 1, "url": URL, "project": "shop"} | damage
+    write(machine, ".memgate/project.json", json.dumps(record).encode())
+    with pytest.raises(Invalid, match=cause):
+        find_credentials()
 
 
 def test_a_link_out_of_the_repository_is_not_followed(machine):

@@ -148,7 +148,8 @@ def _toml_with_server(change: Change, entry: Settings | None) -> str:
     if document.unwrap() == before:
         return change.after
     text = tomlkit.dumps(document).rstrip()
-    return text and f"{text}\n"
+    ending = change.after.removeprefix(change.after.rstrip()) if change.after else "\n"
+    return text and text + ending
 
 
 def _set_hooks(settings: Settings, client: str, undo: bool) -> None:
