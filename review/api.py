@@ -10,6 +10,7 @@ from ninja import Field, Query, Router, Schema
 from memgate import limits
 from memgate.core.access import Actor
 from memgate.core.models import Proposal
+from memgate.core.openapi import Error
 from memgate.core.rest import ApiRequest, Page, Paging, ProposalRef, Reason, paginate
 from memgate.errors import MemgateError
 from memgate.gate.types import Verdict
@@ -75,7 +76,7 @@ class BulkIn(Schema):
 
 class BulkItem(Schema):
     proposal: ProposalRef | None = None
-    error: dict[str, Any] | None = None
+    error: Error | None = None
 
 
 class BulkOut(Schema):

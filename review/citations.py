@@ -13,7 +13,7 @@ from memgate.core.models import Proposal
 from memgate.core.rest import ApiRequest
 from memgate.core.transactions import changing
 from memgate.memory import citations
-from memgate.memory.citations import Citation, Report, Subject
+from memgate.memory.citations import Citation, CitationReport, Subject
 from memgate.memory.models import Memory
 from memgate.text.screen import Flag
 from review import skill_sources
@@ -37,11 +37,11 @@ def list_citations(request: ApiRequest) -> dict[str, Any]:
 
 
 @router.post("/citations/reports", response=ReportedOut, summary="Report what a checkout found")
-def report_citations(request: ApiRequest, report: Report) -> dict[str, Any]:
+def report_citations(request: ApiRequest, report: CitationReport) -> dict[str, Any]:
     return {"sent_to_review": take_report(request.auth, report)}
 
 
-def take_report(actor: Actor, report: Report) -> list[str]:
+def take_report(actor: Actor, report: CitationReport) -> list[str]:
     actor.require_contributor()
     standing = _standing(actor)
     with changing(actor.project):

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, StringConstraints
+from pydantic.json_schema import SkipJsonSchema
 
 from memgate import limits
 from memgate.memory.schemas import (
@@ -65,6 +66,4 @@ class Ruling(BaseModel):
     stage: Literal["remind", "block", "lint"] | None = Field(
         None, description="Approve a rule at this stage."
     )
-    last_evidence: int | None = Field(
-        None, description="Set by pages: evidence that came later was not shown."
-    )
+    last_evidence: SkipJsonSchema[int | None] = None  # set by pages: what came later was not shown

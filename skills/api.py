@@ -8,6 +8,7 @@ from ninja import File, Path, Query, Router, Status, UploadedFile
 
 from memgate.client.skills.paths import check_name
 from memgate.client.skills.remote import DEPRECATION_HEADER, DIGEST_HEADER, MAX_AGE_HEADER, REVISION_HEADER
+from memgate.core.openapi import JSON, gives, gives_zip
 from memgate.core.rest import ApiRequest, Page, Paging, Reason, paginate
 from memgate.errors import NotFound
 from skills import copilotkit, delivery, editing, schemas, withdrawal
@@ -18,7 +19,7 @@ from skills.importing import import_upload
 from skills.matching import match_skills
 from skills.models import Revision
 from skills.responses import conditional, place_of
-from skills.triggers.evals import write_evals
+from skills.triggers.evals import Eval, write_evals
 
 router = Router(tags=["skills"])
 router.add_router("", copilotkit.router)
@@ -28,9 +29,9 @@ Pin = Annotated[str, Path(description="A revision number, or `latest`.")]
 Session = Annotated[str, Query(max_length=200, description="The agent session that is loading the skill.")]
 
 
-@router.post("/skills", response={201: schemas.SkillSubmitted})
+@router.post("/skills", response={201: schemas.SkillSubmitted}, summary="Propose a skill, or an edit of one")
 def propose(request: ApiRequest, body: schemas.SkillProposal) -> Status[Submission]:
-    """Propose a skill, or an edit of one. A repeat gives the earlier proposal, and a flag that says so."""
+    """A repeat gives the earlier proposal, and a flag that says so."""
     request.auth.require_contributor()
     base = latest_revision(request.auth, check_name(body.name))
     start = base.read() if base and not base.is_revoked else SkillDraft(body.name, "", "")
@@ -49,9 +50,8 @@ def propose(request: ApiRequest, body: schemas.SkillProposal) -> Status[Submissi
     return Status(201, submission)
 
 
-@router.get("/skills", response=Page[schemas.PublishedSkill])
+@router.get("/skills", response=Page[schemas.PublishedSkill], summary="List published skills")
 def list_skills(request: ApiRequest, response: HttpResponse, paging: Query[Paging]) -> dict[str, Any]:
-    """Published skills, by name."""
     response[MAX_AGE_HEADER] = request.auth.project.skill_max_age_hours * 3600
     published = Revision.objects.visible_to(request.auth).published().light()
     return paginate(
@@ -62,20 +62,22 @@ def list_skills(request: ApiRequest, response: HttpResponse, paging: Query[Pagin
     )
 
 
-@router.post("/skills/imports", response={201: schemas.SkillSubmitted})
+@router.post("/skills/imports", response={201: schemas.SkillSubmitted}, summary="Import a skill")
 def import_(request: ApiRequest, file: File[UploadedFile]) -> Status[Submission]:
     """Propose a skill from a SKILL.md, or from a zip of its folder."""
     return Status(201, import_upload(request.auth, file))
 
 
-@router.post("/skills/match", response=schemas.MatchedSkills)
+@router.post("/skills/match", response=schemas.MatchedSkills, summary="Find the skills for a task")
 def match(request: ApiRequest, body: schemas.SkillTask) -> dict[str, Any]:
     """The skills that apply to a task, best first. Empty when none does."""
     matches = match_skills(request.auth, body.task, body.paths or ())
     return {"skills": [{"revision": r.number, "description": r.description, **vars(m)} for r, m in matches]}
 
 
-@router.get("/skills/{name}/revisions", response=Page[schemas.RevisionSummary])
+@router.get(
+    "/skills/{name}/revisions", response=Page[schemas.RevisionSummary], summary="List a skill's revisions"
+)
 def list_revisions(request: ApiRequest, name: str, paging: Query[Paging]) -> dict[str, Any]:
     latest = delivery.revision_of(request.auth, name, None)
     return paginate(
@@ -85,7 +87,11 @@ def list_revisions(request: ApiRequest, name: str, paging: Query[Paging]) -> dic
     )
 
 
-@router.get("/skills/{name}/revisions/{pin}", response={200: schemas.SkillRevision, 304: None})
+@router.get(
+    "/skills/{name}/revisions/{pin}",
+    response={200: schemas.SkillRevision, 304: None},
+    summary="Read a revision",
+)
 def get_revision(request: ApiRequest, name: str, pin: Pin, session: Session = "") -> HttpResponse:
     revision = _pull(request, name, pin, session)
 
@@ -99,7 +105,11 @@ def get_revision(request: ApiRequest, name: str, pin: Pin, session: Session = ""
     return conditional(request, tag, "application/json", body, _headers(revision))
 
 
-@router.get("/skills/{name}/revisions/{pin}/archive")
+@router.get(
+    "/skills/{name}/revisions/{pin}/archive",
+    summary="Download a revision, as a zip",
+    openapi_extra=gives_zip(etag=True),
+)
 def get_archive(request: ApiRequest, name: str, pin: Pin, session: Session = "") -> HttpResponse:
     """A zip with SKILL.md at the top. Its ETag is its SHA-256."""
     revision = _pull(request, name, pin, session)
@@ -115,14 +125,22 @@ def get_archive(request: ApiRequest, name: str, pin: Pin, session: Session = "")
     )
 
 
-@router.get("/skills/{name}/revisions/{pin}/evals")
+@router.get(
+    "/skills/{name}/revisions/{pin}/evals",
+    summary="Download a revision's trigger examples",
+    openapi_extra=gives(JSON, {"type": "array", "items": Eval.model_json_schema()}),
+)
 def get_evals(request: ApiRequest, name: str, pin: Pin) -> HttpResponse:
     """The trigger examples, as skill-creator's eval JSON."""
     revision = delivery.served_revision(request.auth, name, _number(pin))
     return HttpResponse(write_evals(revision.boundary.triggers), "application/json")
 
 
-@router.post("/skills/{name}/revisions/{number}/outcomes", response=schemas.ReportedOutcome)
+@router.post(
+    "/skills/{name}/revisions/{number}/outcomes",
+    response=schemas.ReportedOutcome,
+    summary="Say how using a revision ended",
+)
 def report_outcome(
     request: ApiRequest, name: str, number: Number, body: schemas.ReportedOutcome
 ) -> schemas.ReportedOutcome:
@@ -134,33 +152,38 @@ def report_outcome(
     return body
 
 
-@router.post("/skills/{name}/revisions/{number}/rollback", response={201: schemas.SkillSubmitted})
+@router.post(
+    "/skills/{name}/revisions/{number}/rollback",
+    response={201: schemas.SkillSubmitted},
+    summary="Propose a rollback",
+)
 def roll_back(request: ApiRequest, name: str, number: Number) -> Status[Submission]:
     """Propose this revision's content again. Approving it publishes a new number."""
     return Status(201, editing.propose_rollback(request.auth, name, number))
 
 
-@router.post("/skills/{name}/revisions/{number}/revoke", response=schemas.Revoked)
+@router.post(
+    "/skills/{name}/revisions/{number}/revoke", response=schemas.Revoked, summary="Revoke a revision"
+)
 def revoke_revision(request: ApiRequest, name: str, number: Number, body: Reason) -> dict[str, Any]:
     return {"name": name, "revoked": withdrawal.revoke(request.auth, name, number, body.reason)}
 
 
-@router.post("/skills/{name}/revoke", response=schemas.Revoked)
+@router.post("/skills/{name}/revoke", response=schemas.Revoked, summary="Revoke a skill")
 def revoke_skill(request: ApiRequest, name: str, body: Reason) -> dict[str, Any]:
     """Revoke every revision."""
     return {"name": name, "revoked": withdrawal.revoke(request.auth, name, None, body.reason)}
 
 
-@router.post("/skills/{name}/deprecate", response=schemas.Deprecation)
+@router.post("/skills/{name}/deprecate", response=schemas.Deprecation, summary="Deprecate a skill")
 def deprecate(request: ApiRequest, name: str, body: Reason) -> dict[str, Any]:
     """Stop listing and matching a skill. Pins keep working."""
     withdrawal.deprecate(request.auth, name, body.reason)
     return {"name": name, "deprecation": delivery.own_skill(request.auth, name).deprecation}
 
 
-@router.post("/skills/{name}/reinstate", response=schemas.Deprecation)
+@router.post("/skills/{name}/reinstate", response=schemas.Deprecation, summary="End a deprecation")
 def reinstate(request: ApiRequest, name: str) -> dict[str, Any]:
-    """End a deprecation."""
     withdrawal.reinstate(request.auth, name)
     return {"name": name, "deprecation": None}
 

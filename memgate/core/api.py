@@ -1,9 +1,10 @@
 from typing import Any
 
 from django.shortcuts import get_object_or_404
-from ninja import Router, Schema
+from ninja import Field, Router, Schema
 
 from memgate.core.models import Job
+from memgate.core.openapi import one_of
 from memgate.core.rest import ApiRequest
 
 router = Router(tags=["core"])
@@ -11,9 +12,12 @@ router = Router(tags=["core"])
 
 class JobOut(Schema):
     id: str
-    state: str
-    progress: float
-    result: Any
+    state: str = one_of(Job.State)
+    progress: float = Field(description="From 0 to 1.")
+    result: Any = Field(
+        description="Null until it is done. An import gives `format`, `trajectories`, `candidates`, `skills` "
+        "and `skipped`. Distilling and drafting a rule give `proposal`, or null there and a `reason`."
+    )
     error: str | None
 
     @staticmethod

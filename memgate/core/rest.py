@@ -14,6 +14,8 @@ from ninja.security import HttpBearer
 from memgate import __version__, limits
 from memgate.core import throttle
 from memgate.core.access import Actor, authenticate
+from memgate.core.models import Proposal
+from memgate.core.openapi import Api, one_of
 from memgate.errors import Forbidden, Invalid, MemgateError, NotFound, RateLimited, TooLarge, Unauthenticated
 from memgate.text import jsonsize
 
@@ -29,13 +31,17 @@ class ApiRequest(HttpRequest):
 
 class ProposalRef(Schema):
     id: str
-    kind: str
-    status: str
+    kind: str = one_of(Proposal.Kind)
+    status: str = one_of(Proposal.Status)
     digest: str
 
 
 class Reason(Schema):
     reason: str = Field(min_length=1, max_length=limits.OBSERVATION_CHARACTERS)
+
+
+class Text(Schema):
+    text: str = Field(description="Markdown.")
 
 
 class Paging(Schema):
@@ -161,10 +167,10 @@ def _answer(request: HttpRequest, error: Any) -> HttpResponse:
 
 
 def build_api() -> NinjaAPI:
-    api = NinjaAPI(
+    api = Api(
         title="memgate",
         version=__version__,
-        description="Code review for what AI agents learn.",
+        description="Code review for what AI agents learn. Replies may gain fields and values.",
         urls_namespace="api",
         auth=TokenAuth(),
         parser=StorableJsonParser(),

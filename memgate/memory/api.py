@@ -1,10 +1,11 @@
-from typing import Any
+from typing import Annotated, Any
 
 from ninja import Field, Query, Router, Schema, Status
-from pydantic import SkipValidation, ValidationError
+from pydantic import SkipValidation, ValidationError, WithJsonSchema
 
 from memgate import limits
 from memgate.core import throttle
+from memgate.core.openapi import Error, ErrorOut
 from memgate.core.proposals import backlog
 from memgate.core.rest import ApiRequest, Page, Paging, ProposalRef, paginate, validation_error
 from memgate.errors import MemgateError
@@ -15,17 +16,16 @@ from memgate.memory.schemas import Labels, LessonText, Lifetime, MemoryKind, Obs
 
 router = Router(tags=["memory"])
 
+# Written out, since the schema has one `Status`, and that is a proposal's.
+MemoryStatus = Annotated[Memory.Status, WithJsonSchema({"type": "string", "enum": Memory.Status.values})]
+
 
 class BatchIn(Schema):
     items: list[SkipValidation[ObservationIn]] = Field(max_length=limits.BATCH_ITEMS)
 
 
-class ItemError(Schema):
-    error: dict[str, Any]
-
-
 class BatchOut(Schema):
-    items: list[ObservedOut | ItemError]
+    items: list[ObservedOut | ErrorOut]
 
 
 class RevisionIn(Schema):
@@ -106,7 +106,7 @@ def observe_batch(request: ApiRequest, batch: BatchIn) -> dict[str, Any]:
     queue = QueueOut.from_orm(backlog(actor))
     return {
         "items": [
-            ItemError(error=result.as_json())
+            ErrorOut(error=Error(**result.as_json()))
             if isinstance(result, MemgateError)
             else present_observed(actor, result, queue)
             for result in results
@@ -126,7 +126,7 @@ def recall_memories(request: ApiRequest, query: RecallIn) -> dict[str, Any]:
 
 @router.get("/memories", response=Page[MemoryOut], exclude_unset=True, summary="List memories")
 def list_memories(
-    request: ApiRequest, paging: Query[Paging], status: Memory.Status = Memory.Status.ACTIVE
+    request: ApiRequest, paging: Query[Paging], status: MemoryStatus = Memory.Status.ACTIVE
 ) -> dict[str, Any]:
     memories = (
         Memory.objects.visible_to(request.auth).filter(status=status).select_related("revision__decision")

@@ -42,7 +42,7 @@ class Result(BaseModel):
     committed: bool = Field(True, description="False if the state rests on uncommitted changes.")
 
 
-class Report(BaseModel):
+class CitationReport(BaseModel):
     checkout: str = Field(min_length=1, max_length=200)
     commit: str = Field("", pattern="^[0-9a-f]{0,64}$")
     default_branch: bool = False
@@ -112,7 +112,7 @@ def standing(actor: Actor, subjects: Iterator[Subject]) -> dict[str, Citation]:
     return found
 
 
-def record(actor: Actor, report: Report, citations: Mapping[str, Citation]) -> dict[str, flags.Flag]:
+def record(actor: Actor, report: CitationReport, citations: Mapping[str, Citation]) -> dict[str, flags.Flag]:
     """Call inside `changing`. Gives a flag for each subject that has gone stale on the default branch."""
     now = timezone.now()
     checks = {check.key: check for check in actor.project.citation_checks.all()}

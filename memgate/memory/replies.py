@@ -7,9 +7,10 @@ from ninja import Field, Schema
 
 from memgate.core.access import Actor
 from memgate.core.models import Proposal
+from memgate.core.openapi import one_of
 from memgate.core.proposals import backlog
 from memgate.core.rest import ProposalRef
-from memgate.gate.types import Verdict
+from memgate.gate.types import Relation, Verdict
 from memgate.memory.matching import Related
 from memgate.memory.models import Evidence, Memory
 from memgate.memory.observing import Observed
@@ -23,7 +24,7 @@ class FlagOut(Schema):
 
 class RelatedOut(Schema):
     memory: str
-    relation: str
+    relation: str = one_of(Relation)
 
 
 class QueueOut(Schema):
@@ -34,7 +35,7 @@ class QueueOut(Schema):
 class ObservedOut(Schema):
     memory: str
     proposal: ProposalRef
-    outcome: str
+    outcome: str = one_of(["new", "merged", "echo"])
     message: str
     verdict: Verdict
     flags: list[FlagOut]
@@ -60,7 +61,7 @@ class MemoryOut(Schema):
     """Of a memory that is not being served, an agent gets only id and status, unless it proposed it."""
 
     id: str
-    status: str
+    status: str = one_of(Memory.Status)
     text: str | None = None
     revision: int | None = None
     decision: str | None = None

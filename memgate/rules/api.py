@@ -13,6 +13,7 @@ from memgate.checks.matching import hits
 from memgate.checks.schema import SAMPLES, Stage, parse_check, parse_samples
 from memgate.core.access import Actor
 from memgate.core.models import Proposal, Role
+from memgate.core.openapi import gives_zip
 from memgate.core.rest import ApiRequest, Page, Paging, ProposalRef, paginate
 from memgate.rules import actions, backtest, reports
 from memgate.rules.models import Rule, RuleDraft
@@ -149,7 +150,9 @@ def report(request: ApiRequest, body: reports.Report) -> reports.Receipt:
     return reports.receive(request.auth, body)
 
 
-@router.get("/rules/export", summary="Download the rules in force, as a zip")
+@router.get(
+    "/rules/export", summary="Download the rules in force, as a zip", openapi_extra=gives_zip(etag=True)
+)
 def export(request: ApiRequest) -> HttpResponse:
     return export_response(request, request.auth)
 

@@ -4,6 +4,7 @@ from typing import Any
 from django.http import StreamingHttpResponse
 from ninja import Field, Query, Router, Schema
 
+from memgate.core.openapi import gives_text
 from memgate.core.rest import ApiRequest, Page, Paging
 from memgate.errors import Invalid
 from review.audit import export
@@ -43,7 +44,9 @@ def list_audit_events(request: ApiRequest, filters: Query[Filters], paging: Quer
     return {"items": export.present(page), "next": str(page[-1].number) if len(found) > len(page) else None}
 
 
-@router.get("/audit/export", summary="Export the audit log")
+@router.get(
+    "/audit/export", summary="Export the audit log", openapi_extra=gives_text(export.CONTENT_TYPES.values())
+)
 def export_audit_log(
     request: ApiRequest, filters: Query[Filters], format: export.Format = "jsonl"
 ) -> StreamingHttpResponse:

@@ -2,7 +2,7 @@ from typing import Any
 
 from ninja import Field, Query, Router, Schema
 
-from memgate.core.rest import ApiRequest
+from memgate.core.rest import ApiRequest, Text
 from review.briefs.composing import as_text, compose, evidence_text
 
 router = Router(tags=["briefs"])
@@ -44,6 +44,6 @@ def read_brief(request: ApiRequest, query: Query[BriefIn]) -> dict[str, Any]:
     return vars(brief) | {"text": as_text(brief)}
 
 
-@router.get("/briefs/evidence/{id}", response=dict[str, str], summary="Read a memory's evidence as Markdown")
+@router.get("/briefs/evidence/{id}", response=Text, summary="Read a memory's evidence as Markdown")
 def read_evidence(request: ApiRequest, id: str) -> dict[str, str]:
     return {"text": evidence_text(request.auth, id)}

@@ -5,7 +5,8 @@ from ninja import Field, File, Query, Router, Schema, UploadedFile
 
 from memgate.client.markdown_copy.files import pack
 from memgate.core.access import Actor
-from memgate.core.rest import ApiRequest, ProposalRef
+from memgate.core.openapi import gives_zip
+from memgate.core.rest import ApiRequest, ProposalRef, Text
 from review.markdown_copy import exporting
 from review.markdown_copy.importing import Outcome, import_copy
 
@@ -33,12 +34,16 @@ def copy_response(actor: Actor, *, private: bool = False) -> HttpResponse:
     return HttpResponse(archive, content_type="application/zip", headers=headers)
 
 
-@router.get("/markdown-copy", summary="Download approved memories, skills and rules as a zip of Markdown")
+@router.get(
+    "/markdown-copy",
+    summary="Download approved memories, skills and rules as a zip of Markdown",
+    openapi_extra=gives_zip(),
+)
 def download_copy(request: ApiRequest, private: bool = False) -> HttpResponse:
     return copy_response(request.auth, private=private)
 
 
-@router.get("/markdown-copy/block", response=dict[str, str], summary="Read the block for AGENTS.md")
+@router.get("/markdown-copy/block", response=Text, summary="Read the block for AGENTS.md")
 def read_block(request: ApiRequest, query: Query[BlockIn]) -> dict[str, str]:
     return {"text": exporting.block(request.auth, query.budget)}
 
