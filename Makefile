@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The tests start hundreds of processes, each of which would compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint format tools
+.PHONY: demo test lint format snapshot tools
 
 demo: .venv/installed
 	$(BIN)/memgate demo
@@ -21,6 +21,10 @@ lint: .venv/dev-installed
 format: .venv/dev-installed
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+
+# Records the API, MCP tools and commands as they are now, for tests/guards/test_contract.py.
+snapshot: .venv/dev-installed
+	$(BIN)/python -m tests.guards.contract
 
 # The real linters and clients that the tests feed our output to.
 tools: .tools/semgrep/installed .tools/copilotkit/installed
