@@ -122,7 +122,9 @@ _database["OPTIONS"] = {
     "pool": {"min_size": 1, "max_size": 20, "timeout": 5, "reconnect_timeout": 2},
     "connect_timeout": 10,
     # With its defaults, a filtered HNSW scan misses most matching rows.
-    "options": "-c hnsw.iterative_scan=relaxed_order -c hnsw.ef_search=100 -c jit=off",
+    "options": "-c hnsw.iterative_scan=relaxed_order -c hnsw.ef_search=100 -c jit=off"
+    " -c plan_cache_mode=force_generic_plan",
+    "prepare_threshold": 1,  # this and the plan cache serve `core.prepared`
     **_database.get("OPTIONS", {}),
 }
 DATABASES = {"default": _database}

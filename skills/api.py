@@ -197,15 +197,7 @@ def _number(pin: str) -> int | None:
 
 
 def _pull(request: ApiRequest, name: str, pin: str, session: str) -> Revision:
-    actor, number = request.auth, _number(pin)
-    revision = delivery.revision_of(actor, name, number)
-    if revision.is_revoked:
-        delivery.note_told(actor, place_of(request), [revision])
-    delivery.check_served(revision, pinned=number is not None)
-    delivery.note_held(actor, [revision], place_of(request))
-    if session:
-        delivery.note_use(actor, revision, session)
-    return revision
+    return delivery.pull(request.auth, name, _number(pin), place=place_of(request), session=session)
 
 
 def _headers(revision: Revision) -> dict[str, str]:

@@ -1,23 +1,50 @@
 """Finding the revision that a caller asked for, and keeping track of who holds it."""
 
 from collections.abc import Iterable
+from datetime import timedelta
 
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from memgate.core.access import Actor
+from memgate.core.prepared import Slot, prepared
 from memgate.errors import Forbidden, NotFound
 from skills.models import Feed, Holding, Revision, Skill, Use
 
+HOLDING_PRECISION = timedelta(minutes=1)
 
-def revision_of(actor: Actor, name: str, number: int | None) -> Revision:
+
+def revision_of(actor: Actor, name: str, number: int | None, place: str = "") -> Revision:
     """Revoked or not. With no number, the one that `latest` points to."""
-    revisions = Revision.objects.visible_to(actor).filter(skill__name=name).light()
-    revision = (revisions.latest_of_each() if number is None else revisions.filter(number=number)).first()
+    holder = {"token": actor.token_id, "place": place, "since": timezone.now() - HOLDING_PRECISION}
+    revision = _revision(actor, number is not None).first(name=name, number=number, **holder)
     if revision:
         return revision
-    if number is not None and revisions.exists():
+    if number is not None and Revision.objects.visible_to(actor).filter(skill__name=name).exists():
         raise NotFound(f"{name} has no revision {number}.", code="REVISION_NOT_FOUND")
     raise NotFound(f"There is no published skill named {name[:80]}.")
+
+
+@prepared
+def _revision(actor: Actor, pinned: bool) -> QuerySet[Revision]:
+    named = Revision.objects.visible_to(actor).filter(skill__name=Slot("name")).light()
+    held = Holding.objects.filter(skill=OuterRef("skill"), token=Slot("token"), place=Slot("place"))
+    lately = held.filter(revision=OuterRef("pk"), seen_at__gt=Slot("since"), told_at=None)
+    found = named.filter(number=Slot("number")) if pinned else named.latest_of_each()
+    return found.annotate(held_lately=Exists(lately)).order_by("pk")[:1]
+
+
+def pull(actor: Actor, name: str, number: int | None, *, place: str, session: str) -> Revision:
+    """A revision that may be served. Asking again for what it holds costs a caller one read and no write."""
+    revision = revision_of(actor, name, number, place)
+    if revision.is_revoked:
+        note_told(actor, place, [revision])
+    check_served(revision, pinned=number is not None)
+    if not vars(revision)["held_lately"]:
+        note_held(actor, [revision], place)
+    if session:
+        note_use(actor, revision, session)
+    return revision
 
 
 def served_revision(actor: Actor, name: str, number: int | None) -> Revision:

@@ -1,13 +1,16 @@
 """Who is acting, and how far their role reaches. Every action takes an `Actor`."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db.models import Q
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from memgate.core.models import Membership, Place, Project, Role, Token, User, Visibility
+from memgate.core.prepared import Slot, prepared
 from memgate.errors import Forbidden, NotFound, Unauthenticated
 
 RANK = {Role.AGENT: 0, Role.VIEWER: 1, Role.REVIEWER: 2, Role.ADMIN: 3}
@@ -93,7 +96,11 @@ def hash_secret(secret: str) -> str:
 
 def role_of(user: User, project: Project, place: str = Place.PROJECT) -> Role | None:
     held = Membership.objects.covering(project, place).filter(user=user, user__is_active=True)
-    return max(map(Role, held.values_list("role", flat=True)), key=RANK.__getitem__, default=None)
+    return _highest(held.values_list("role", flat=True))
+
+
+def _highest(roles: Iterable[str]) -> Role | None:
+    return max(map(Role, roles), key=RANK.__getitem__, default=None)
 
 
 def actor_for_user(user: User, project_slug: str) -> Actor:
@@ -105,6 +112,10 @@ def actor_for_user(user: User, project_slug: str) -> Actor:
 
 
 def actor_for_token(token: Token) -> Actor:
+    return _acting_for(token, role_of(token.owner, token.project))
+
+
+def _acting_for(token: Token, owner_role: Role | None) -> Actor:
     """A token never outranks its owner, and ends with the owner's membership."""
     now = timezone.now()
     if token.revoked_at:
@@ -113,17 +124,27 @@ def actor_for_token(token: Token) -> Actor:
         raise Unauthenticated(
             f"This token expired on {token.expires_at:%Y-%m-%d}. Ask an admin for a new one."
         )
-    owner_role = role_of(token.owner, token.project)
     if not owner_role:
         raise Unauthenticated("This token's owner is no longer a member of the project.")
     return Actor(token.project, min(Role(token.role), owner_role, key=RANK.__getitem__), token.owner, token)
 
 
+@prepared
+def _token_with_roles() -> QuerySet[Token]:
+    held = Membership.objects.covering_ids(OuterRef("project"), OuterRef("project__team"))
+    roles = ArraySubquery(held.filter(user=OuterRef("owner")).values("role"))
+    return (
+        Token.objects.select_related("project", "owner")
+        .annotate(owner_roles=roles)
+        .filter(digest=Slot("digest"))
+    )
+
+
 def authenticate(secret: str) -> Actor:
-    token = Token.objects.select_related("project", "owner").filter(digest=hash_secret(secret)).first()
+    token = _token_with_roles().first(digest=hash_secret(secret))
     if not token:
         raise Unauthenticated("This token is not known. Make one with `memgate token add`.")
-    actor = actor_for_token(token)
+    actor = _acting_for(token, _highest(vars(token)["owner_roles"]) if token.owner.is_active else None)
     now = timezone.now()
     if not token.last_used_at or now - token.last_used_at > LAST_USE_PRECISION:
         Token.objects.filter(pk=token.pk).update(last_used_at=now)

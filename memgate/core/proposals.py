@@ -6,12 +6,13 @@ from datetime import datetime
 from enum import IntEnum
 from typing import Any
 
-from django.db.models import Count, Min
+from django.db.models import Count, Min, QuerySet
 from django.utils import timezone
 
 from memgate.core import audit
 from memgate.core.access import Actor
 from memgate.core.models import Proposal, Visibility
+from memgate.core.prepared import Slot, insert, prepared
 
 
 class Band(IntEnum):
@@ -62,7 +63,7 @@ def propose(
         apart=apart,
     )
     proposal.group = group or proposal.pk
-    proposal.save(force_insert=True)
+    insert(proposal)
     audit.record(actor, f"{kind}.proposed", proposal.pk, status=status, digest=salted_digest(proposal))
     return proposal
 
@@ -82,5 +83,11 @@ class Backlog:
 
 
 def backlog(actor: Actor) -> Backlog:
-    waiting = Proposal.objects.visible_to(actor).waiting(timezone.now()).daily()
-    return Backlog(**waiting.aggregate(pending=Count("*"), oldest_at=Min("queued_at")))
+    totals = _backlog(actor).rows(now=timezone.now())
+    return Backlog(*totals[0]) if totals else Backlog(0, None)
+
+
+@prepared
+def _backlog(actor: Actor) -> QuerySet[Proposal, Any]:
+    waiting = Proposal.objects.visible_to(actor).waiting(Slot("now")).daily().values("project")
+    return waiting.annotate(pending=Count("*"), oldest=Min("queued_at")).values_list("pending", "oldest")

@@ -170,24 +170,25 @@ def _mentions(clause: list[re.Match[str]], quoted: set[str], *, chinese: bool) -
             yield from _word_mentions(token[0], stance, named=named)
 
 
+@lru_cache(maxsize=20_000)
 def _is_grammar(word: str) -> bool:
     listed = word in _EMPTY or word in _NUMERALS or word in _ASIDES or word == "without"
     return listed or bool(_NEGATION.fullmatch(word) or _BAN.fullmatch(word))
 
 
-def _word_mentions(word: str, stance: Stance, *, named: bool) -> Iterator[Mention]:
+@lru_cache(maxsize=20_000)
+def _word_mentions(word: str, stance: Stance, *, named: bool) -> tuple[Mention, ...]:
     code = bool(_NAME.fullmatch(word))
     term = lexicon.term(word)
     if (code or not word.isalpha()) and term not in lexicon.CHOICES:
         term = word.lower().lstrip("@.")
     word = word.removesuffix("_")
     if term in lexicon.COMMON or word.lower() in lexicon.LEAVE or term in _ORDER:
-        yield Mention(term, word, 0.3, stance)
-        return
+        return (Mention(term, word, 0.3, stance),)
     named = named or code or term in lexicon.CHOICES
-    yield Mention(term, word, 1.4 if named else 1.0, stance, named)
-    for part in re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])", word) if code else ():
-        yield Mention(lexicon.term(part), part, 0.3, Stance.ASIDE)
+    parts = re.findall(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])", word) if code else ()
+    whole = Mention(term, word, 1.4 if named else 1.0, stance, named)
+    return (whole, *(Mention(lexicon.term(part), part, 0.3, Stance.ASIDE) for part in parts))
 
 
 def _quantities(words: list[str]) -> Iterator[Quantity]:

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from functools import lru_cache
 from importlib.resources import files
 
 from memgate.text.tokenise import query_terms
@@ -21,6 +22,7 @@ def _stem(word: str) -> str:
 _SYNONYMS = {_stem(word): _stem(line.split()[0]) for line in _LISTS["synonyms"] for word in line.split()}
 
 
+@lru_cache(maxsize=20_000)
 def term(word: str) -> str:
     """One form for a word, its inflections and its synonyms."""
     stem = _stem(word.lower())

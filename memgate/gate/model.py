@@ -41,15 +41,15 @@ class Model:
 
     def cues(self, features: Features, kind: str) -> list[str]:
         """The words of the text that point most to `kind`, signals first."""
-        weights = self._head(features).weights
+        known = [term for term in features.quotable if term in self.rows]
+        weights = self._head(features).weights[[self.rows[term] for term in known]]
         others = [KINDS.index(other) for other in (JUNK if kind in LESSONS else LESSONS)]
-        pulls = []
-        for term, words in features.quotable.items():
-            if term in self.rows:
-                row = weights[self.rows[term]]
-                pull = features.terms[term] * float(row[KINDS.index(kind)] - row[others].mean())
-                if pull > _NOTABLE_PULL:
-                    pulls.append((term.startswith("signal:"), pull, words))
+        leads = (weights[:, KINDS.index(kind)] - weights[:, others].mean(axis=1)).tolist()
+        pulls = [
+            (term.startswith("signal:"), pull, features.quotable[term])
+            for term, lead in zip(known, leads, strict=True)
+            if (pull := features.terms[term] * lead) > _NOTABLE_PULL
+        ]
         cues: list[str] = []
         for *_, words in sorted(pulls, reverse=True):
             if not any(words.lower() in cue.lower() or cue.lower() in words.lower() for cue in cues):

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+from functools import lru_cache
 
 from memgate.text.tokenise import CJK
 
@@ -34,12 +35,18 @@ _CASE_MATTERS = re.compile(r"-[A-Za-z]{1,2}|[a-z][a-z0-9]+[A-Z][A-Za-z0-9]*")
 
 def words(text: str) -> list[str]:
     """Words, names, numbers and the signs that carry meaning, in order."""
-    text = unicodedata.normalize("NFKC", text).replace("’", "'")
-    text = "".join(character for character in text if unicodedata.category(character) != "Cf")
+    return list(_words(text))
+
+
+@lru_cache(maxsize=32)  # a comparison asks twice for each side
+def _words(text: str) -> tuple[str, ...]:
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).replace("’", "'")
+        text = "".join(character for character in text if unicodedata.category(character) != "Cf")
     text = _EMPHASIS.sub(r"\2", _LIST_MARK.sub("", _TEMPORARY_PATH.sub(" temporary_path", text)))
     tokens = (match["symbols"] or match[0].replace("'", "") for match in _TOKEN.finditer(text))
-    tokens = (re.sub(r"(?<=\d),(?=\d{3}\b)", "", token) for token in tokens)
-    return [token if _CASE_MATTERS.fullmatch(token) else token.casefold() for token in tokens]
+    tokens = (re.sub(r"(?<=\d),(?=\d{3}\b)", "", token) if "," in token else token for token in tokens)
+    return tuple(token if _CASE_MATTERS.fullmatch(token) else token.casefold() for token in tokens)
 
 
 def fingerprint(text: str) -> str:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from django.db.models import Count, QuerySet
 from django.utils import timezone
 
 from memgate.core import audit, jobs
 from memgate.core.access import Actor
 from memgate.core.models import Project, Proposal
+from memgate.core.prepared import Slot, among, insert, prepared
 from memgate.core.proposals import Band, propose
 from memgate.gate.judge import judge
 from memgate.gate.types import Relation, Submission, Support, Verdict
@@ -81,8 +83,17 @@ def score_again(memory: Memory, embedded: Embedded, *, needs_wording: bool = Fal
 
 
 def current_fit(project: Project) -> Mapping[str, Any] | None:
-    newest = project.gate_fits.filter(fit__isnull=False).values_list("pk", flat=True).last()
-    return _load_fit(newest) if newest else None
+    newest = _newest_fit().rows(project=project.pk)
+    return _load_fit(*newest[0]) if newest else None
+
+
+@prepared
+def _newest_fit() -> QuerySet[GateFit, Any]:
+    return (
+        GateFit.objects.filter(project=Slot("project"), fit__isnull=False)
+        .order_by("-pk")
+        .values_list("pk")[:1]
+    )
 
 
 @lru_cache(maxsize=32)
@@ -100,9 +111,10 @@ def open_candidate(
     flags: Sequence[flagging.Flag] = (),
     source: Source = DIRECT,
     why: str = "",
+    related: Sequence[matching.Related] | None = None,
 ) -> Candidate:
     """Proposes `content` for the memory. Given a `why`, it is a review that the gate may not filter."""
-    related = _neighbours(actor, memory)
+    related = _known_to_its_readers(memory, matching.related(actor, memory) if related is None else related)
     place = _Place(Proposal.Status.PENDING, Band.HIGH, why) if why else _place(verdict, memory, related)
     if not source.batch:
         place = _held_to_fair_share(actor, place)
@@ -126,19 +138,22 @@ def open_candidate(
         apart=source.apart,
     )
     _offer_to_policy(proposal, verdict)
-    return Candidate.objects.create(
+    candidate = Candidate(
         proposal=proposal,
         memory=memory,
         verdict=verdict.model_dump(),
         needs_wording=source.needs_wording,
         wording=source.wording,
     )
+    insert(candidate)
+    return candidate
 
 
 def reconsider(actor: Actor, candidate: Candidate, verdict: Verdict, flags: Sequence[flagging.Flag]) -> None:
     """After a new occurrence or new evidence, a candidate can move up or return, but never drop out."""
     proposal = candidate.proposal
-    place = _place(verdict, candidate.memory, _neighbours(actor, candidate.memory))
+    related = _known_to_its_readers(candidate.memory, matching.related(actor, candidate.memory))
+    place = _place(verdict, candidate.memory, related)
     if proposal.status != Proposal.Status.PENDING:
         place = _held_to_fair_share(actor, place)
     if place.status == Proposal.Status.PENDING:
@@ -156,9 +171,9 @@ def reconsider(actor: Actor, candidate: Candidate, verdict: Verdict, flags: Sequ
     _offer_to_policy(proposal, verdict)
 
 
-def _neighbours(actor: Actor, memory: Memory) -> list[matching.Related]:
+def _known_to_its_readers(memory: Memory, related: Sequence[matching.Related]) -> list[matching.Related]:
     """All of a candidate's readers see its place, so it may rest only on what they can all see."""
-    return [item for item in matching.related(actor, memory) if matching.reaches(item.memory, memory)]
+    return [item for item in related if matching.reaches(item.memory, memory)]
 
 
 @dataclass(frozen=True)
@@ -185,7 +200,7 @@ def _place(verdict: Verdict, memory: Memory, related: Sequence[matching.Related]
 def _held_to_fair_share(actor: Actor, place: _Place) -> _Place:
     if not actor.token or place.status != Proposal.Status.PENDING:
         return place
-    waiting = Proposal.objects.filter(token=actor.token, status=Proposal.Status.PENDING, batch="").count()
+    waiting = sum(count for (count,) in _pending_of_token().rows(token=actor.token.pk))
     if waiting >= actor.token.pending_limit:
         why = f"'{actor.token.name}' has reached its limit of {actor.token.pending_limit} pending items."
         return _Place(Proposal.Status.FILTERED, Band.OVERFLOW, why)
@@ -195,11 +210,23 @@ def _held_to_fair_share(actor: Actor, place: _Place) -> _Place:
     return place
 
 
+@prepared
+def _pending_of_token() -> QuerySet[Proposal, Any]:
+    pending = Proposal.objects.filter(token=Slot("token"), status=Proposal.Status.PENDING, batch="")
+    return pending.values("token").annotate(count=Count("*")).values_list("count")
+
+
 def _group_leader(memory: Memory, related: Sequence[matching.Related]) -> Proposal | None:
     alike = [item for item in related if matching.reaches(memory, item.memory)]  # a group moves as one
-    similar = [item.memory for item in alike if item.relation != Relation.RELATED]
-    pending = Proposal.objects.filter(status=Proposal.Status.PENDING, project=memory.project_id)
-    return pending.filter(candidate__memory__in=similar).order_by("pk").first() if similar else None
+    similar = [item.memory.pk for item in alike if item.relation != Relation.RELATED]
+    pending = _pending_for_memories().all(project=memory.project_id, ids=similar) if similar else []
+    return min(pending, key=lambda proposal: proposal.pk, default=None)
+
+
+@prepared
+def _pending_for_memories() -> QuerySet[Proposal]:
+    pending = Proposal.objects.filter(status=Proposal.Status.PENDING, project=Slot("project"))
+    return pending.filter(among("candidate__memory", "ids")).only("band", "group")
 
 
 def _offer_to_policy(proposal: Proposal, verdict: Verdict) -> None:

@@ -2,11 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 from django.db.models import Q, QuerySet
+from django.utils import timezone
 from pathspec import GitIgnoreSpec
 
 from memgate.core.access import Actor
+from memgate.core.prepared import Slot, prepared
 from memgate.memory.models import Checkout, Memory
 from memgate.text.filenames import convention
 
@@ -22,14 +26,14 @@ class Filters:
     client: str | None = None
     checkout: str | None = None
 
-    def apply(self, actor: Actor, memories: QuerySet[Memory]) -> QuerySet[Memory]:
-        return memories.filter(*(condition for condition, _ in self._conditions(actor, memories)))
+    def conditions(self, actor: Actor) -> tuple[Q, ...]:
+        return tuple(condition for condition, _ in self._explained(actor))
 
     def objection(self, actor: Actor, memory: Memory) -> str | None:
         alone = Memory.objects.filter(pk=memory.pk)
-        return next((why for keep, why in self._conditions(actor, alone) if not alone.filter(keep)), None)
+        return next((why for keep, why in self._explained(actor) if not alone.filter(keep)), None)
 
-    def _conditions(self, actor: Actor, memories: QuerySet[Memory]) -> Iterator[tuple[Q, str]]:
+    def _explained(self, actor: Actor) -> Iterator[tuple[Q, str]]:
         if not self.core:
             yield ~Q(tier="core"), "It is a core memory, and those were left out."
         if not self.background:
@@ -41,13 +45,13 @@ class Filters:
         if self.tags:
             yield Q(tags=[]) | Q(tags__overlap=list(self.tags)), "It has none of the task's tags."
         if self.paths:
-            scoped = memories.filter(scope="path").values_list("paths", flat=True).distinct()
-            matching = [globs for globs in scoped if _covers(globs, self.paths)]
+            scoped = _globs_in_use(actor).rows(now=timezone.now())
+            matching = [globs for (globs,) in scoped if _covers(globs, self.paths)]
             yield ~Q(scope="path") | Q(paths__in=matching), "Its paths cover none of the task's."
         if self.client:
             own = Q(project=actor.project)
-            files = memories.filter(own).exclude(loaded_from="").values_list("loaded_from", flat=True)
-            loaded = [name for name in files.distinct() if _loads(self.client, name)]
+            files = _files_imported(actor).rows(now=timezone.now())
+            loaded = [name for (name,) in files if _loads(self.client, name)]
             # A reviewer's edit is not in the file, so the client does not have it yet.
             as_imported = Q(revision__number=1) & ~Q(revision__decision__edits__has_key="text")
             if loaded:
@@ -60,17 +64,39 @@ class Filters:
         """A call that names no checkout is taken to come from the one that its token checked last."""
         if not actor.token:
             return []
-        checkouts = Checkout.objects.filter(token=actor.token).order_by("reported_at")
-        named = checkouts.filter(key=self.checkout) if self.checkout else checkouts
-        return named.values_list("stale_revisions", flat=True).last() or []
+        last = _last_checkout(bool(self.checkout)).rows(token=actor.token.pk, key=self.checkout)
+        return last[0][0] if last else []
+
+
+@prepared
+def _globs_in_use(actor: Actor) -> QuerySet[Memory, Any]:
+    scoped = Memory.objects.recallable(actor, Slot("now")).filter(scope="path")
+    return scoped.order_by("paths").values_list("paths").distinct()
+
+
+@prepared
+def _files_imported(actor: Actor) -> QuerySet[Memory, Any]:
+    own = Memory.objects.recallable(actor, Slot("now")).filter(project=actor.project)
+    return own.exclude(loaded_from="").order_by("loaded_from").values_list("loaded_from").distinct()
+
+
+@prepared
+def _last_checkout(named: bool) -> QuerySet[Checkout, Any]:
+    checkouts = Checkout.objects.filter(Q(key=Slot("key")) if named else Q(), token=Slot("token"))
+    return checkouts.order_by("-reported_at").values_list("stale_revisions")[:1]
 
 
 def _covers(globs: Sequence[str], paths: Sequence[str]) -> bool:
+    spec = _spec(tuple(globs))
+    return spec is not None and any(spec.match_file(path.replace("\\", "/")) for path in paths)
+
+
+@lru_cache(maxsize=4096)
+def _spec(globs: tuple[str, ...]) -> GitIgnoreSpec | None:
     try:
-        spec = GitIgnoreSpec.from_lines(globs)
+        return GitIgnoreSpec.from_lines(globs)
     except ValueError:  # one malformed glob must not break recall for the project
-        return False
-    return any(spec.match_file(path.replace("\\", "/")) for path in paths)
+        return None
 
 
 def _loads(client: str, name: str) -> bool:

@@ -1,19 +1,16 @@
-"""Keeping wordings searchable, and finding the nearest ones."""
+"""Keeping wordings searchable."""
 
-import json
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from django.db.models import F, Func, IntegerField, Max, Min, QuerySet
-from django.db.models.expressions import RawSQL
-from django.db.models.functions import Cast
+from django.db.models import QuerySet
 from numpy.typing import NDArray
-from pgvector.django import CosineDistance, VectorField
 
 from memgate.core import jobs
 from memgate.core.models import Job, Project
+from memgate.core.prepared import execute
 from memgate.errors import Unavailable
 from memgate.gate.neighbours import fingerprint
 from memgate.memory.models import Memory, Wording
@@ -39,11 +36,6 @@ class Embedded:
         """The gate was fitted on the default model's vectors, and can read no other."""
         return self.vector if self.embedder == DEFAULT_MODEL else None
 
-    def similarity(self, wording: Wording) -> float | None:
-        if self.vector is None or wording.embedder != self.embedder:
-            return None
-        return float(self.vector @ np.asarray(wording.vector, dtype=np.float32))
-
 
 def embed(texts: Sequence[str]) -> list[Embedded]:
     """Without a working embedder the texts come back bare, and `catch_up` gives them vectors later."""
@@ -56,8 +48,8 @@ def embed_query(text: str) -> list[Embedded]:
     if not current:
         return []
     # The ends of an index are cheap to read, unlike its distinct values.
-    ends = Wording.objects.filter(embedder__gt="").aggregate(Min("embedder"), Max("embedder"))
-    earlier = [earlier_embedder(name) for name in set(ends.values()) - {None, current.name}]
+    [ends] = execute("SELECT min(embedder), max(embedder) FROM memory_wording WHERE embedder > ''", {})
+    earlier = [earlier_embedder(name) for name in set(ends) - {None, current.name}]
     queries = [_embed_with(embedder, [text])[0] for embedder in (current, *earlier)]
     return [query for query in queries if query.vector is not None]
 
@@ -76,8 +68,8 @@ def _embed_with(embedder: Embedder | None, texts: Sequence[str]) -> list[Embedde
     return [Embedded(text) for text in texts]
 
 
-def add_wording(memory: Memory, embedded: Embedded) -> None:
-    Wording.objects.create(
+def wording_of(memory: Memory, embedded: Embedded) -> Wording:
+    return Wording(
         memory=memory,
         text=embedded.text,
         fingerprint=fingerprint(embedded.text),
@@ -89,32 +81,7 @@ def add_wording(memory: Memory, embedded: Embedded) -> None:
 
 def ensure_wording(memory: Memory, text: str) -> None:
     if not memory.wordings.filter(text=text).exists():
-        add_wording(memory, embed([text])[0])
-
-
-def nearest(wordings: QuerySet[Wording], embedded: Embedded, count: int) -> list[Wording]:
-    if embedded.vector is None:
-        return []
-    dimensions = len(embedded.vector)
-    # Written as in the index's definition, so that PostgreSQL uses it.
-    comparable = wordings.alias(
-        dimensions=Func(F("vector"), function="vector_dims", output_field=IntegerField())
-    ).filter(dimensions=dimensions, embedder=embedded.embedder)
-    distance = CosineDistance(Cast("vector", VectorField(dimensions=dimensions)), embedded.vector)
-    return list(comparable.order_by(distance)[:count])
-
-
-def sharing_terms(wordings: QuerySet[Wording], terms: Sequence[str], count: int) -> list[Wording]:
-    return weighing_most(wordings, dict.fromkeys(terms, 1), count)
-
-
-def weighing_most(wordings: QuerySet[Wording], weights: Mapping[str, float], count: int) -> list[Wording]:
-    """The wordings whose distinct terms have the greatest total weight."""
-    total = RawSQL(
-        "SELECT sum((%s::jsonb -> term)::float) FROM (SELECT DISTINCT unnest(terms) AS term) AS held",
-        [json.dumps(weights)],
-    )
-    return list(wordings.filter(terms__overlap=list(weights)).order_by(total.desc(), "pk")[:count])
+        wording_of(memory, embed([text])[0]).save()
 
 
 def behind(project: Project, embedder: Embedder) -> QuerySet[Wording]:

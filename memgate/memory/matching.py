@@ -3,19 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from memgate.core.access import Actor
 from memgate.core.models import Proposal, Visibility
+from memgate.core.prepared import Slot, among, prepared
 from memgate.gate.neighbours import compare, fingerprint
 from memgate.gate.types import Comparison, Relation
-from memgate.memory import index
-from memgate.memory.models import Candidate, Memory, Neighbour, Wording
+from memgate.memory import index, search
+from memgate.memory.models import Candidate, Memory, Neighbour
 from memgate.memory.schemas import MemoryContent
 from memgate.text.tokenise import query_terms
 
 BY_VECTOR = 8
 BY_TERMS = 4
+ROWS_BY_TERMS = 200
+ANY_STATUS = search.Among(recallable=False)
 SHOWN = 5
 SCOPE_WIDTH = {"path": 0, "repository": 1, "team": 2, "global": 3}
 URGENCY: dict[str, int] = {Relation.CONFLICT: 0, Relation.DUPLICATE: 1, Relation.RELATED: 2}
@@ -31,21 +34,31 @@ class Match:
 
 def find(actor: Actor, embedded: index.Embedded) -> list[Match]:
     """Looks at every status that the actor may know of. Identical wordings come first."""
-    wordings = Wording.objects.filter(memory__in=Memory.objects.visible_to(actor)).select_related("memory")
-    identical = list(wordings.filter(fingerprint=fingerprint(embedded.text)).order_by("-pk"))
-    near = index.nearest(wordings, embedded, BY_VECTOR)
-    near += index.sharing_terms(wordings, query_terms(embedded.text), BY_TERMS)
-    matches = []
-    for wording in dict.fromkeys(identical + near):
-        similarity = embedded.similarity(wording)
-        comparison = (
-            SAME_WORDS
-            if wording in identical
-            else compare(embedded.text, wording.text, similarity=similarity)
-        )
-        if comparison:
-            matches.append(Match(wording.memory, comparison, current=wording.text == wording.memory.text))
-    return matches
+    identical = search.identical(actor, ANY_STATUS, fingerprint(embedded.text), embedded)
+    near = search.nearest(actor, ANY_STATUS, embedded, BY_VECTOR) + _sharing_terms(actor, embedded)
+    compared: dict[tuple[str, str], Comparison | None] = {
+        (hit.memory_id, hit.text): SAME_WORDS for hit in identical
+    }
+    for hit in near:
+        if (hit.memory_id, hit.text) not in compared:
+            compared[hit.memory_id, hit.text] = compare(embedded.text, hit.text, similarity=hit.similarity)
+    found = [(pk, text, comparison) for (pk, text), comparison in compared.items() if comparison]
+    memories = {memory.pk: memory for memory in _matched().all(ids=[pk for pk, *_ in found])} if found else {}
+    return [Match(memories[pk], comparison, text == memories[pk].text) for pk, text, comparison in found]
+
+
+def _sharing_terms(actor: Actor, embedded: index.Embedded) -> list[search.Hit]:
+    vocabulary = search.vocabulary(actor, ANY_STATUS)
+    terms = vocabulary.rarest_first(query_terms(embedded.text))
+    groups = vocabulary.affordable(terms, ROWS_BY_TERMS)
+    if terms and not groups:
+        groups = [tuple(terms[:3])]
+    return search.holding(actor, ANY_STATUS, groups, dict.fromkeys(terms, 1), embedded, BY_TERMS)
+
+
+@prepared
+def _matched() -> QuerySet[Memory]:
+    return Memory.objects.filter(among("pk", "ids"))
 
 
 def merge_target(matches: Sequence[Match], content: MemoryContent, project_id: str) -> Memory | None:
@@ -86,13 +99,13 @@ def covers(memory: Memory, content: MemoryContent) -> bool:
     )
 
 
-def remember_neighbours(memory: Memory, matches: Sequence[Match]) -> None:
+def neighbours(memory: Memory, matches: Sequence[Match]) -> list[Neighbour]:
     current = {match.memory.pk: match.comparison for match in matches if match.current}
-    Neighbour.objects.bulk_create(
+    return [
         Neighbour(memory=memory, other_id=other, relation=comparison.relation, why=comparison.why)
         for other, comparison in current.items()
         if other != memory.pk
-    )
+    ]
 
 
 @dataclass(frozen=True)
@@ -104,13 +117,23 @@ class Related:
 
 def related(actor: Actor, memory: Memory) -> list[Related]:
     """Its neighbours that are pending or approved now, conflicts first."""
-    links = Neighbour.objects.filter(Q(memory=memory) | Q(other=memory)).order_by("pk")
+    links = _links().all(memory=memory.pk)
     by_other = {link.other_id if link.memory_id == memory.pk else link.memory_id: link for link in links}
     if not by_other:
         return []
-    pending = Candidate.objects.filter(memory=OuterRef("pk"), proposal__status=Proposal.Status.PENDING)
-    standing = Q(status__in=[Memory.Status.ACTIVE, Memory.Status.ENFORCED]) | Exists(pending)
-    others = Memory.objects.visible_to(actor).filter(standing).in_bulk(by_other)
+    others = {other.pk: other for other in _standing(actor).all(ids=list(by_other))}
     found = [Related(others[pk], link.relation, link.why) for pk, link in by_other.items() if pk in others]
     found.sort(key=lambda item: URGENCY[item.relation])
     return [item for place, item in enumerate(found) if place < SHOWN or item.relation != Relation.RELATED]
+
+
+@prepared
+def _links() -> QuerySet[Neighbour]:
+    return Neighbour.objects.filter(Q(memory=Slot("memory")) | Q(other=Slot("memory"))).order_by("pk")
+
+
+@prepared
+def _standing(actor: Actor) -> QuerySet[Memory]:
+    pending = Candidate.objects.filter(memory=OuterRef("pk"), proposal__status=Proposal.Status.PENDING)
+    standing = Q(status__in=[Memory.Status.ACTIVE, Memory.Status.ENFORCED]) | Exists(pending)
+    return Memory.objects.visible_to(actor).filter(standing, among("pk", "ids"))

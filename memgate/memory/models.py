@@ -2,14 +2,16 @@ from datetime import datetime, timedelta
 
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.indexes import GinIndex, OpClass
+from django.contrib.postgres.search import SearchVectorField
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Cast
 from django.utils import timezone
-from pgvector.django import HnswIndex, VectorField
+from pgvector.django import HalfVectorField, HnswIndex
 
 from memgate.core.access import Actor
 from memgate.core.models import Decision, Project, Proposal, Token, User, Visibility, append_only, id_field
+from memgate.core.prepared import Slot
 from memgate.memory.schemas import MemoryContent
 from memgate.trajectories.models import Step
 
@@ -25,10 +27,10 @@ class MemoryQuerySet(models.QuerySet["Memory"]):
             actor.audience(), Q(project=actor.project) | (wider & Q(status=Memory.Status.ACTIVE))
         )
 
-    def live(self, at: datetime) -> "MemoryQuerySet":
+    def live(self, at: datetime | Slot) -> "MemoryQuerySet":
         return self.filter(Q(expires_at=None) | Q(expires_at__gt=at), status=Memory.Status.ACTIVE)
 
-    def recallable(self, actor: Actor, at: datetime) -> "MemoryQuerySet":
+    def recallable(self, actor: Actor, at: datetime | Slot) -> "MemoryQuerySet":
         return self.visible_to(actor).live(at)
 
 
@@ -147,6 +149,13 @@ class Neighbour(models.Model):
         constraints = [models.UniqueConstraint(fields=["memory", "other"], name="one_relation")]
 
 
+class Lexemes(models.Func):
+    """Terms in the form that PostgreSQL can search for any mix of `and` and `or`."""
+
+    function = "array_to_tsvector"
+    output_field = SearchVectorField()
+
+
 class Wording(models.Model):
     """The search index. It has every text that a memory has had, so that old wording still matches."""
 
@@ -154,15 +163,18 @@ class Wording(models.Model):
     text = models.TextField()
     fingerprint = models.CharField(max_length=64, db_index=True)
     terms = ArrayField(models.TextField())
-    vector = VectorField(null=True)
+    vector = HalfVectorField(null=True)  # at full precision, most rows would be too long to store in line
     embedder = models.TextField(blank=True)
 
     class Meta:
         indexes = [
             models.Index(fields=["embedder"], name="wordings_by_embedder"),
-            GinIndex(fields=["terms"], name="wordings_by_term"),
+            # With `fastupdate`, every search would read all recent insertions until the next vacuum.
+            GinIndex(Lexemes("terms"), fastupdate=False, name="wordings_by_term"),
             HnswIndex(
-                OpClass(Cast("vector", VectorField(dimensions=INDEXED_DIMENSIONS)), name="vector_cosine_ops"),
+                OpClass(
+                    Cast("vector", HalfVectorField(dimensions=INDEXED_DIMENSIONS)), name="halfvec_cosine_ops"
+                ),
                 condition=Q(
                     models.lookups.Exact(
                         models.Func("vector", function="vector_dims", output_field=models.IntegerField()),

@@ -9,6 +9,7 @@ from django.utils import timezone
 from memgate.core import audit
 from memgate.core.access import Actor, role_of
 from memgate.core.models import Decision, Proposal, User
+from memgate.core.prepared import insert
 from memgate.core.transactions import changing
 from memgate.errors import Invalid
 from memgate.gate.types import Relation, Verdict
@@ -115,13 +116,14 @@ def _add(actor: Actor, report: _Report, matches: Sequence[matching.Match]) -> Ob
         content = content.model_copy(update={"lifetime": verdict.lifetime})
     memory = Memory(project=actor.project, owner=actor.user, occurrences=1, verified=verdict.verified)
     memory.mirror(content)
-    memory.save(force_insert=True)
-    index.add_wording(memory, report.embedded)
-    matching.remember_neighbours(memory, matches)
-    _store(actor, report, memory, "new", report.evidence)
-    found = flags.combined(report.flags, rejections)
-    candidate = candidates.open_candidate(actor, memory, content, verdict, flags=found, source=report.source)
-    return _observed(actor, candidate, "new", candidate.proposal.flags)
+    observation = _observation(actor, report, memory, "new", report.evidence)
+    wording, neighbours = index.wording_of(memory, report.embedded), matching.neighbours(memory, matches)
+    insert(memory, wording, observation, *neighbours, *report.evidence)
+    found, related = flags.combined(report.flags, rejections), matching.related(actor, memory)
+    candidate = candidates.open_candidate(
+        actor, memory, content, verdict, flags=found, source=report.source, related=related
+    )
+    return Observed(memory, candidate.proposal, "new", verdict, candidate.proposal.flags, related)
 
 
 def _merge(actor: Actor, report: _Report, memory: Memory) -> Observed:
@@ -132,7 +134,8 @@ def _merge(actor: Actor, report: _Report, memory: Memory) -> Observed:
     relapse = served and any(_shows_a_slip(item) for item in fresh)
     outcome = "echo" if served and not relapse else "merged"
     counted_before = memory.occurrences
-    observation = _store(actor, report, memory, outcome, fresh, relapse=relapse)
+    observation = _observation(actor, report, memory, outcome, fresh, relapse=relapse)
+    insert(observation, *fresh)
     lifecycle.recount(memory)
     candidate = memory.latest_candidate()
     rejection = _rejection(memory, "This lesson")
@@ -153,9 +156,9 @@ def _merge(actor: Actor, report: _Report, memory: Memory) -> Observed:
     elif (outcome != "echo" and _reopens(fresh, known)) if rejection else news:
         candidate = _reopen(actor, report, candidate, rejection)
     audit.record(actor, "memory.observed", memory.pk, observation=observation.pk, outcome=outcome)
-    return _observed(
-        actor, candidate, outcome, flags.combined(report.flags, [rejection] if rejection else [])
-    )
+    found = flags.combined(report.flags, [rejection] if rejection else [])
+    verdict, related = Verdict.model_validate(candidate.verdict), matching.related(actor, memory)
+    return Observed(candidate.memory, candidate.proposal, outcome, verdict, found, related)
 
 
 def _reopen(actor: Actor, report: _Report, last: Candidate, rejection: flags.Flag | None) -> Candidate:
@@ -213,7 +216,7 @@ def _rejection(memory: Memory, subject: str) -> flags.Flag | None:
     return flags.turned_down(f"{subject} was rejected. {decision.reason if decision else ''}".strip())
 
 
-def _store(
+def _observation(
     actor: Actor,
     report: _Report,
     memory: Memory,
@@ -222,7 +225,7 @@ def _store(
     *,
     relapse: bool = False,
 ) -> Observation:
-    observation = Observation.objects.create(
+    observation = Observation(
         project=actor.project,
         memory=memory,
         owner=actor.user,
@@ -237,17 +240,4 @@ def _store(
     )
     for claim in claims:
         claim.observation = observation
-    Evidence.objects.bulk_create(claims)
     return observation
-
-
-def _observed(actor: Actor, candidate: Candidate, outcome: str, found: list[flags.Flag]) -> Observed:
-    verdict = Verdict.model_validate(candidate.verdict)
-    return Observed(
-        candidate.memory,
-        candidate.proposal,
-        outcome,
-        verdict,
-        found,
-        matching.related(actor, candidate.memory),
-    )

@@ -86,10 +86,14 @@ def _try(viewer: Actor, agent: Actor, form: Trial) -> dict[str, Any]:
     found = recall.choose(agent, task, filters, limit=limit, budget=budget)
     readable = Memory.objects.visible_to(viewer)
     served = [Row(item.memory, item.fit, _why_served(item)) for item in found.memories]
+    passed = [(fit, "Relevant, but past the limit or the budget.") for fit in found.left_out]
+    passed += [(fit, _too_weak(fit, found)) for fit in found.irrelevant[:NEAR_MISSES]]
+    memories = Memory.objects.in_bulk([fit.memory_id for fit, _ in passed])
     missed = [
-        Row(item.memory, item.fit, "Relevant, but past the limit or the budget.") for item in found.left_out
+        Row(memory, None if memory.tier == "core" else fit, why)
+        for fit, why in passed
+        for memory in [memories[fit.memory_id]]
     ]
-    missed += [Row(fit.memory, fit, _too_weak(fit, found)) for fit in found.irrelevant[:NEAR_MISSES]]
     listed = {row.memory.pk: row for row in served + missed}
     context: dict[str, Any] = {
         "tried": True,
@@ -131,7 +135,7 @@ def _why_not(agent: Actor, memory: Memory, task: str, filters: Filters, found: r
         )
     if objection := filters.objection(agent, memory):
         return Row(memory, None, objection)
-    fit = ranking.Search(task, filters.apply(agent, recallable).exclude(tier="core")).fit(memory)
+    fit = ranking.Search(agent, task, filters.conditions(agent)).fit(memory)
     return Row(
         memory, fit, _too_weak(fit, found) if fit.score < found.threshold else "Too many others fit better."
     )

@@ -1,15 +1,15 @@
 """How well memories fit a task: by meaning, by BM25 and by exact identifiers."""
 
 import math
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from datetime import datetime
+from typing import NamedTuple
 
-from django.db.models import F, QuerySet
+from django.db.models import Q
 
-from memgate.memory import index
-from memgate.memory.models import Memory, Wording
+from memgate.core.access import Actor
+from memgate.memory import index, search
+from memgate.memory.models import UNUSED_AFTER, Memory
 from memgate.text.tokenise import exact_terms, query_terms
 
 CUT_OFF = 0.29
@@ -24,17 +24,20 @@ REQUEST_WORDS = frozenset(
     query_terms("add change create fix get help implement make need new set update use want write")
 )
 
-POOL = 50
-SAMPLE = 1000
-COMMON = 20  # in a full sample, a term in more memories than this is too common to search by
-# A small store says little about words, so it is read as part of one this large, of typical memories.
-PRIOR_SIZE = 100
-PRIOR_LENGTH = 20
+POOL = 25  # memories are scored from each of the two searches
+EXACT_WEIGHT = 3
+# How many rows the search by words may read for each term, where the model reads all of the task or none.
+ROWS_BESIDE_MEANING = 25
+ROWS_ALONE = 100
+FEWEST_TERMS = 6
+
+NOT_CORE = ~Q(tier="core")
 
 
-@dataclass(frozen=True)
-class Fit:
-    memory: Memory
+class Fit(NamedTuple):
+    memory_id: str
+    text: str
+    used_at: datetime
     meaning: float = 0
     words: float = 0
     exact: float = 0
@@ -46,60 +49,79 @@ class Fit:
 
     def standing(self, at: datetime) -> float:
         """What it is ordered by. A long-unused memory sinks, and stays relevant."""
-        return self.score * (UNUSED_WEIGHT if self.memory.is_unused(at) else 1)
+        return self.score * (UNUSED_WEIGHT if at - self.used_at > UNUSED_AFTER else 1)
 
 
 class Search:
-    """One task against a set of memories. Term statistics come from a sample, which bounds their cost."""
+    """One task against the memories that the actor can recall, and that meet the conditions."""
 
-    def __init__(self, task: str, memories: QuerySet[Memory]) -> None:
-        self._wordings = _current_wordings(memories)
-        self._queries = {query.embedder: query for query in index.embed_query(task)}
+    def __init__(self, actor: Actor, task: str, conditions: Sequence[Q]) -> None:
+        self._actor, self._among = actor, search.Among(recallable=True, conditions=(*conditions, NOT_CORE))
+        self._queries = index.embed_query(task) or [index.Embedded(task)]
         self._exact = exact_terms(task)
-        sample = list(self._wordings.order_by("fingerprint").values_list("terms", flat=True)[:SAMPLE])
-        self._frequency = Counter(term for held in sample for term in set(held))
-        self._is_sampled = len(sample) == SAMPLE
-        size = max(len(sample), PRIOR_SIZE)
-        self._mean_length = (sum(map(len, sample)) + PRIOR_LENGTH * (size - len(sample))) / size or 1
-        terms = [term for term in query_terms(task) if term not in REQUEST_WORDS] or query_terms(task)
-        self._rarity = {term: _idf(max(self._frequency[term], 1), size) / _idf(1, size) for term in terms}
+        self._vocabulary = search.vocabulary(actor, self._among)
+        asked = query_terms(task)
+        terms = [term for term in asked if term not in REQUEST_WORDS] or asked
+        self._rarity = {term: self._vocabulary.rarity(term) for term in terms}
 
     def best(self, count: int) -> list[Fit]:
         """The memories worth scoring, best first."""
-        count = max(count, POOL)
-        wordings = self._wordings.select_related("memory__revision__decision")
-        pool = index.weighing_most(wordings, self._search_terms(), count)
-        for query in self._queries.values():
-            pool += index.nearest(wordings, query, count)
-        fits = {wording.memory_id: self._fit(wording) for wording in pool}
-        return sorted(fits.values(), key=lambda fit: (-fit.score, fit.memory.pk))
+        count, groups = max(count, POOL), self._groups()
+        weights = {
+            t: rarity * (EXACT_WEIGHT if t in self._exact else 1) for t, rarity in self._rarity.items()
+        }
+        found = []
+        for query in self._queries:
+            hits = search.holding(self._actor, self._among, groups, weights, query, count)
+            if query.coverage:
+                hits += search.nearest(self._actor, self._among, query, count)
+            found += [(hit, query) for hit in hits]
+        return sorted(self._fits(found), key=lambda fit: (-fit.score, fit.memory_id))
 
     def fit(self, memory: Memory) -> Fit:
-        wording = memory.wordings.filter(text=memory.text).first()
-        return self._fit(wording) if wording else Fit(memory)
+        found = [
+            (hit, query)
+            for query in self._queries
+            for hit in search.of_memory(self._actor, self._among, memory, query)
+        ]
+        return next(iter(self._fits(found)), Fit(memory.pk, memory.text, memory.used_at))
 
-    def _search_terms(self) -> dict[str, float]:
-        rare = [term for term in self._rarity if not self._is_sampled or self._frequency[term] <= COMMON]
-        terms = rare or sorted(self._rarity, key=self._frequency.__getitem__)[:1]
-        return {term: self._rarity[term] * (3 if term in self._exact else 1) for term in terms}
+    def _groups(self) -> list[tuple[str, ...]]:
+        """What to look up. Common words add little to a score and much to the cost, so they go in pairs."""
+        known = self._queries[0].coverage
+        rows = max(len(self._rarity), FEWEST_TERMS) * (known * ROWS_BESIDE_MEANING + (1 - known) * ROWS_ALONE)
+        terms = sorted(self._vocabulary.rarest_first(list(self._rarity)), key=lambda t: t not in self._exact)
+        groups = self._vocabulary.affordable(terms, round(rows))
+        # Whatever it costs, look up an identifier, and something when the model cannot stand in.
+        if terms and (terms[0],) not in groups and (terms[0] in self._exact or not (groups or known > 0.5)):
+            groups.append((terms[0],))
+        return groups
 
-    def _fit(self, wording: Wording) -> Fit:
-        counts = Counter(term for term in wording.terms if term in self._rarity)
-        length = 1 + BM25_LENGTH_EFFECT * (len(wording.terms) / self._mean_length - 1)
-        bm25 = sum(
-            self._rarity[term] * count * (BM25_SATURATION + 1) / (count + BM25_SATURATION * length)
-            for term, count in counts.items()
-        )
+    def _fits(self, found: Sequence[tuple[search.Hit, index.Embedded]]) -> list[Fit]:
+        """One for each memory, by the query of the model that made its vector, if there is one."""
+        compared = sorted(found, key=lambda pair: pair[0].similarity is not None)
+        return [self._fit(*pair) for pair in {pair[0].memory_id: pair for pair in compared}.values()]
+
+    def _fit(self, hit: search.Hit, query: index.Embedded) -> Fit:
+        shared = sorted(self._rarity.keys() & hit.terms)
+        length = 1 + BM25_LENGTH_EFFECT * (len(hit.terms) / self._vocabulary.mean_length - 1)
+        bm25 = exact = 0.0
+        for term in shared:
+            count, rarity = hit.terms.count(term), self._rarity[term]
+            bm25 += rarity * count * (BM25_SATURATION + 1) / (count + BM25_SATURATION * length)
+            if term in self._exact:
+                exact = max(exact, rarity)
         # Words take over for the part of the task that the model cannot read.
-        query = self._queries.get(wording.embedder)
-        known, cosine = (query.coverage, _above_floor(query, wording)) if query else (0, 0)
+        known = 0 if hit.similarity is None else query.coverage
         weight = known * WORDS_BESIDE_MEANING + (1 - known) * WORDS_ALONE
         return Fit(
-            wording.memory,
-            meaning=known * cosine,
+            hit.memory_id,
+            hit.text,
+            hit.used_at,
+            meaning=known * max((hit.similarity or 0) - query.floor, 0) / (1 - query.floor),
             words=weight * bm25 / math.sqrt(len(self._rarity) or 1),
-            exact=CUT_OFF * max((self._rarity[term] for term in self._exact & counts.keys()), default=0),
-            shared_terms=tuple(counts),
+            exact=CUT_OFF * exact,
+            shared_terms=tuple(shared),
         )
 
 
@@ -107,15 +129,3 @@ def threshold(fits: Iterable[Fit]) -> float:
     """The score that a memory needs to be relevant, among these."""
     best = max((fit.score for fit in fits), default=0)
     return min(CUT_OFF, NEAR_BEST * best) if best >= CUT_OFF else CUT_OFF
-
-
-def _above_floor(query: index.Embedded, wording: Wording) -> float:
-    return max((query.similarity(wording) or 0) - query.floor, 0) / (1 - query.floor)
-
-
-def _current_wordings(memories: QuerySet[Memory]) -> QuerySet[Wording]:
-    return Wording.objects.filter(memory__in=memories, text=F("memory__text"))
-
-
-def _idf(frequency: int, size: int) -> float:
-    return math.log(1 + (size - frequency + 0.5) / (frequency + 0.5))

@@ -3,21 +3,40 @@
 import math
 import re
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
-from django.db.models import F
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from memgate.core.access import Actor
+from memgate.core.prepared import Slot, among, execute, prepared
 from memgate.memory import ranking
 from memgate.memory.filters import Filters
-from memgate.memory.models import Memory, RecallDay, Serving, session_key
+from memgate.memory.models import Memory, session_key
 from memgate.memory.ranking import Fit
 from memgate.text.tokenise import CJK
 
 CHARACTERS_PER_TOKEN = 4
 USE_PRECISION = timedelta(days=1)
+
+# One statement, and so one commit. Rows are taken in one order, or skipped, so that no two calls deadlock.
+_RECORD = """
+    WITH served AS (
+        INSERT INTO memory_serving (memory_id, revision, token_id, session, created_at)
+        SELECT id, revision, %(token)s, %(session)s, %(now)s
+        FROM unnest(%(memories)s::text[], %(revisions)s::int[]) AS given(id, revision) ORDER BY id
+        ON CONFLICT DO NOTHING
+    ), used AS (
+        UPDATE memory_memory SET used_at = %(now)s WHERE id = ANY(ARRAY(
+            SELECT id FROM memory_memory WHERE id = ANY(%(unused)s::text[]) FOR NO KEY UPDATE SKIP LOCKED
+        ))
+    )
+    INSERT INTO memory_recallday AS counted (project_id, day, asked, found)
+    SELECT %(project)s, %(day)s, 1, %(found)s::boolean::int WHERE %(found)s IS NOT NULL
+    ON CONFLICT (project_id, day)
+    DO UPDATE SET asked = counted.asked + 1, found = counted.found + excluded.found
+"""
 
 
 @dataclass(frozen=True)
@@ -30,7 +49,7 @@ class Recalled:
 @dataclass(frozen=True)
 class Recall:
     memories: list[Recalled]
-    left_out: list[Recalled]
+    left_out: list[Fit]  # relevant or core, but past the limit or the budget
     irrelevant: list[Fit]
     threshold: float
 
@@ -50,31 +69,51 @@ def recall(
 ) -> Recall:
     """Chooses memories and records that they were served. `filters` are the fields of `Filters`."""
     found = choose(actor, task, Filters(**filters), limit=limit, budget=budget)
-    record_servings(actor, [item.memory for item in found.memories], session)
-    if task.strip():
-        _count(actor, found=any(item.fit for item in found.memories))
+    hit = any(item.fit for item in found.memories) if task.strip() else None
+    record_servings(actor, [item.memory for item in found.memories], session, found=hit)
     return found
 
 
 def choose(actor: Actor, task: str, filters: Filters, *, limit: int, budget: int | None) -> Recall:
     """Core memories come first and outside the limit. The budget holds for all."""
-    now = timezone.now()
-    eligible = filters.apply(actor, Memory.objects.recallable(actor, now))
-    core = eligible.filter(tier="core").select_related("revision__decision").order_by("pk")
-    fits = ranking.Search(task, eligible.exclude(tier="core")).best(limit) if task.strip() else []
+    now, conditions = timezone.now(), filters.conditions(actor)
+    core = [Fit(*row) for row in _core(actor, conditions).rows(now=now)] if filters.core else []
+    fits = ranking.Search(actor, task, conditions).best(limit) if task.strip() else []
     threshold = ranking.threshold(fits)
-    wanted = [Recalled(memory, 1.0) for memory in core] + _ordered(fits, threshold, now)
+    relevant = sorted((fit for fit in fits if fit.score >= threshold), key=lambda fit: -fit.standing(now))
     chosen, left_out = [], []
     room = math.inf if budget is None else budget
-    for item in wanted:
-        cost = tokens(item.memory.text)
-        if cost <= room and (limit > 0 or not item.fit):
-            chosen.append(item)
+    for place, fit in enumerate(core + relevant):
+        is_ranked = place >= len(core)
+        if (limit > 0 or not is_ranked) and (cost := tokens(fit.text)) <= room:
+            chosen.append((fit, is_ranked))
             room -= cost
-            limit -= bool(item.fit)
+            limit -= is_ranked
         else:
-            left_out.append(item)
-    return Recall(chosen, left_out, [fit for fit in fits if fit.score < threshold], threshold)
+            left_out.append(fit)
+    ids = [fit.memory_id for fit, _ in chosen]
+    memories = {memory.pk: memory for memory in _chosen(actor).all(now=now, ids=ids)} if ids else {}
+    recalled = [
+        Recalled(memory, round(min(fit.standing(now), 1), 4), fit) if is_ranked else Recalled(memory, 1.0)
+        for fit, is_ranked in chosen
+        if (memory := memories.get(fit.memory_id))
+    ]
+    return Recall(recalled, left_out, [fit for fit in fits if fit.score < threshold], threshold)
+
+
+@prepared
+def _core(actor: Actor, conditions: tuple[Q, ...]) -> QuerySet[Memory, Any]:
+    core = Memory.objects.recallable(actor, Slot("now")).filter(*conditions, tier="core")
+    return core.order_by("pk").values_list("pk", "text", "used_at")
+
+
+@prepared
+def _chosen(actor: Actor) -> QuerySet[Memory]:
+    chosen = Memory.objects.recallable(actor, Slot("now")).filter(among("pk", "ids"))
+    own = [field.name for field in Memory._meta.concrete_fields]
+    return chosen.select_related("revision__decision").only(
+        *own, "revision__number", "revision__decision__user"
+    )
 
 
 def tokens(text: str) -> int:
@@ -83,27 +122,21 @@ def tokens(text: str) -> int:
     return wide + math.ceil((len(text) - wide) / CHARACTERS_PER_TOKEN)
 
 
-def _ordered(fits: list[Fit], threshold: float, now: datetime) -> list[Recalled]:
-    relevant = sorted((fit for fit in fits if fit.score >= threshold), key=lambda fit: -fit.standing(now))
-    return [Recalled(fit.memory, round(min(fit.standing(now), 1), 4), fit) for fit in relevant]
-
-
-def record_servings(actor: Actor, memories: list[Memory], session: str | None) -> None:
-    key, now = session_key(actor, session), timezone.now()
-    servings = [
-        Serving(memory=memory, revision=memory.revision.number, token=actor.token, session=key)
-        for memory in sorted(memories, key=lambda memory: memory.pk)  # one order, so no two calls deadlock
-        if memory.revision
-    ]
-    Serving.objects.bulk_create(servings, ignore_conflicts=True)
-    for memory in memories:
-        if now - memory.used_at > USE_PRECISION:
-            Memory.objects.filter(pk=memory.pk).update(used_at=now)
-
-
-def _count(actor: Actor, *, found: bool) -> None:
-    today = {"project": actor.project, "day": timezone.now().date()}
-    counts = {"asked": F("asked") + 1, "found": F("found") + int(found)}
-    if not RecallDay.objects.filter(**today).update(**counts):
-        RecallDay.objects.bulk_create([RecallDay(**today)], ignore_conflicts=True)
-        RecallDay.objects.filter(**today).update(**counts)
+def record_servings(
+    actor: Actor, memories: list[Memory], session: str | None, *, found: bool | None = None
+) -> None:
+    """For a task, `found` says whether any memory was relevant to it, and goes into the day's counts."""
+    now = timezone.now()
+    served = {memory.pk: memory.revision.number for memory in memories if memory.revision}
+    values = {
+        "memories": list(served),
+        "revisions": list(served.values()),
+        "unused": [memory.pk for memory in memories if now - memory.used_at > USE_PRECISION],
+        "project": actor.project.pk,
+        "token": actor.token_id,
+        "session": session_key(actor, session),
+        "now": now,
+        "day": now.date(),
+        "found": found,
+    }
+    execute(_RECORD, values)

@@ -99,7 +99,7 @@ def one_line(text: str) -> str:
 
 def _readable(actor: Actor) -> QuerySet[Memory]:
     memories = Memory.objects.recallable(actor, timezone.now())
-    return Filters(background=True).apply(actor, memories).select_related("owner", "revision")
+    return memories.filter(*Filters(background=True).conditions(actor)).select_related("owner", "revision")
 
 
 def _of_project(actor: Actor, memories: list[Memory], groups: dict[str, list[Memory]]) -> Brief:

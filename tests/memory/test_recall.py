@@ -134,3 +134,26 @@ def test_the_earlier_model_serves_until_vectors_are_replaced(project, agent, rev
 
     assert run_jobs()[-1].result == {"embedded": 1}
     assert agent.recall(by_meaning) == [CENTS]
+
+
+def test_words_too_common_to_look_up_alone_find_a_memory_together(agent, reviewer, monkeypatch):
+    monkeypatch.setenv("MEMGATE_EMBEDDER", "none")
+    monkeypatch.setattr(ranking, "ROWS_ALONE", 0.4)
+    for word in ("ledger", "refund"):
+        for place in ("Oslo", "Lima", "Kyoto"):
+            reviewer.remember(f"The {word} for {place} closes early.")
+    reviewer.remember(CENTS)
+
+    assert agent.recall("refund ledger", limit=10) == [CENTS]
+
+
+def test_private_memories_do_not_change_anyone_elses_scores(agent, reviewer):
+    def scores():
+        return [found["score"] for found in body(agent.post("/recall", {"task": "refund cents"}))["memories"]]
+
+    reviewer.remember(CENTS)
+    before = scores()
+    for place in ("Oslo", "Lima"):
+        reviewer.remember(f"Every refund in {place} needs a receipt.", visibility="private")
+
+    assert scores() == before != []

@@ -573,6 +573,22 @@ class Migration(migrations.Migration):
                 condition=models.Q(("batch", ""), _negated=True), fields=["batch"], name="proposals_by_batch"
             ),
         ),
+        migrations.AddIndex(
+            model_name="proposal",
+            index=models.Index(
+                condition=models.Q(("batch", ""), ("status", "pending")),
+                fields=["token"],
+                name="pending_by_token",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="proposal",
+            index=models.Index(
+                condition=models.Q(("apart", True), ("status", "pending")),
+                fields=["project"],
+                name="pending_apart",
+            ),
+        ),
         pgtrigger.migrations.AddTrigger(
             model_name="proposal",
             trigger=pgtrigger.compiler.Trigger(

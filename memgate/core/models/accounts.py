@@ -2,7 +2,7 @@
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils import timezone
 
 from memgate import limits
@@ -80,9 +80,14 @@ class Project(models.Model):
 class MembershipQuerySet(models.QuerySet["Membership"]):
     def covering(self, project: Project, place: str = Place.PROJECT) -> "MembershipQuerySet":
         """Roles held on that place, or on a wider one."""
+        return self.covering_ids(project.pk, project.team_id, place)
+
+    def covering_ids(
+        self, project: str | F, team: str | F, place: str = Place.PROJECT
+    ) -> "MembershipQuerySet":
         places = Q(team=None, project=None)
         if place != Place.INSTALLATION:
-            places |= Q(team=project.team_id)
+            places |= Q(team=team)
         if place == Place.PROJECT:
             places |= Q(project=project)
         return self.filter(places)

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from memgate.core.models.accounts import Project, Token, User
 from memgate.core.models.base import append_only, id_field, new_salt
+from memgate.core.prepared import Slot
 
 if TYPE_CHECKING:
     from memgate.core.access import Actor
@@ -27,7 +28,7 @@ class ProposalQuerySet(models.QuerySet["Proposal"]):
         """Proposals that the actor may know of. `Proposal.readable_by` says whether it gets their content."""
         return self.filter(actor.audience(), project=actor.project)
 
-    def waiting(self, at: datetime) -> "ProposalQuerySet":
+    def waiting(self, at: datetime | Slot) -> "ProposalQuerySet":
         return self.filter(Q(snoozed_until=None) | Q(snoozed_until__lte=at), status=Proposal.Status.PENDING)
 
     def daily(self) -> "ProposalQuerySet":
@@ -84,6 +85,8 @@ class Proposal(models.Model):
         indexes = [
             models.Index(fields=["project", "status", "band", "group", "id"], name="queue_order"),
             models.Index(fields=["batch"], condition=~Q(batch=""), name="proposals_by_batch"),
+            models.Index(fields=["token"], condition=Q(status="pending", batch=""), name="pending_by_token"),
+            models.Index(fields=["project"], condition=Q(status="pending", apart=True), name="pending_apart"),
         ]
         triggers = [
             pgtrigger.Protect(name="kept", operation=pgtrigger.Delete),

@@ -8,12 +8,13 @@ import django.db.models.lookups
 import django.utils.timezone
 import pgtrigger.compiler
 import pgtrigger.migrations
+import pgvector.django.halfvec
 import pgvector.django.indexes
-import pgvector.django.vector
 from django.conf import settings
 from django.db import migrations, models
 
 import memgate.core.models.base
+import memgate.memory.models
 
 
 class Migration(migrations.Migration):
@@ -465,7 +466,7 @@ class Migration(migrations.Migration):
                     "terms",
                     django.contrib.postgres.fields.ArrayField(base_field=models.TextField(), size=None),
                 ),
-                ("vector", pgvector.django.vector.VectorField(null=True)),
+                ("vector", pgvector.django.halfvec.HalfVectorField(null=True)),
                 ("embedder", models.TextField(blank=True)),
                 (
                     "memory",
@@ -608,16 +609,18 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="wording",
-            index=django.contrib.postgres.indexes.GinIndex(fields=["terms"], name="wordings_by_term"),
+            index=django.contrib.postgres.indexes.GinIndex(
+                memgate.memory.models.Lexemes("terms"), fastupdate=False, name="wordings_by_term"
+            ),
         ),
         migrations.AddIndex(
             model_name="wording",
             index=pgvector.django.indexes.HnswIndex(
                 django.contrib.postgres.indexes.OpClass(
                     django.db.models.functions.comparison.Cast(
-                        "vector", pgvector.django.vector.VectorField(dimensions=384)
+                        "vector", pgvector.django.halfvec.HalfVectorField(dimensions=384)
                     ),
-                    name="vector_cosine_ops",
+                    name="halfvec_cosine_ops",
                 ),
                 condition=models.Q(
                     django.db.models.lookups.Exact(
