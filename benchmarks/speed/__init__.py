@@ -1,0 +1,1 @@
+"""The speed targets, measured side by side in one run: `python -m benchmarks.speed`."""

@@ -1,0 +1,25 @@
+"""memgate's web server, with one more route: a bare one to compare with. `python -m ... PORT`."""
+
+import sys
+
+from memgate.runtime import parts
+from memgate.runtime.startup import setup_django
+
+setup_django()
+
+from django.http import HttpRequest, HttpResponse
+from django.urls import path
+
+from memgate.core.models import Project
+from memgate.urls import urlpatterns
+
+
+def bare(request: HttpRequest) -> HttpResponse:
+    """No authentication, no validation and no body: one row by a unique key, through the ORM."""
+    Project.objects.get(slug="default")
+    return HttpResponse(status=204)
+
+
+if __name__ == "__main__":
+    urlpatterns.insert(0, path("api/v1/bare", bare))
+    parts.web("127.0.0.1", sys.argv[1], "1")
