@@ -49,8 +49,11 @@ MEMGATE_APPS = [
     "review",
     "review.audit",
     "review.briefs",
+    "review.dashboard",
     "review.erasure",
     "review.markdown_copy",
+    "review.trajectories",
+    "review.withdrawal",
 ]
 INSTALLED_APPS = [
     "django.contrib.auth",

@@ -1,4 +1,4 @@
-"""The routes that decide and withdraw. Those of skills and rules are in `skill_api` and `rule_api`."""
+"""The routes that list, read and decide proposals."""
 
 from datetime import datetime
 from typing import Any, Literal
@@ -11,17 +11,15 @@ from memgate import limits
 from memgate.core.access import Actor
 from memgate.core.models import Proposal
 from memgate.core.openapi import Error
-from memgate.core.rest import ApiRequest, Page, Paging, ProposalRef, Reason, paginate
+from memgate.core.rest import ApiRequest, Page, Paging, ProposalRef, paginate
 from memgate.errors import MemgateError
 from memgate.gate.types import Verdict
-from memgate.memory.replies import EvidenceOut, FlagOut, MemoryOut, RelatedOut, present_memory
-from review import actions, citations, rule_api, skill_api, withdrawal
+from memgate.memory.replies import EvidenceOut, FlagOut, RelatedOut
+from review import actions, citations
 from review.kinds import kind_of
 from review.ruling import Note, ReasonCode, Ruling
 
 router = Router(tags=["review"])
-router.add_router("", skill_api.router)
-router.add_router("", rule_api.router)
 router.add_router("", citations.router)
 
 
@@ -153,8 +151,3 @@ def decide_many(request: ApiRequest, bulk: BulkIn) -> dict[str, Any]:
 @router.post("/decisions/{batch}/undo", response=BulkOut, exclude_unset=True, summary="Undo a batch")
 def undo_batch(request: ApiRequest, batch: str) -> dict[str, Any]:
     return _outcomes(batch, actions.undo_batch(request.auth, batch))
-
-
-@router.post("/memories/{id}/revoke", response=MemoryOut, summary="Revoke a memory")
-def revoke_memory(request: ApiRequest, id: str, body: Reason) -> dict[str, Any]:
-    return present_memory(request.auth, withdrawal.revoke_memory(request.auth, id, body.reason))

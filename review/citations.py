@@ -16,7 +16,7 @@ from memgate.memory import citations
 from memgate.memory.citations import Citation, CitationReport, Subject
 from memgate.memory.models import Memory
 from memgate.text.screen import Flag
-from review import skill_sources
+from review.withdrawal import skill_sources
 from skills.models import Revision
 
 router = Router(tags=["citations"])

@@ -16,8 +16,9 @@ from memgate.core.pages import PageRequest, go_to, page
 from memgate.errors import MemgateError
 from memgate.memory import actions, citations, matching
 from memgate.memory.models import Memory
-from review import withdrawal
 from review.candidate_card import CHOICES, evidence_in_order
+from review.withdrawal import derived
+from review.withdrawal.memories import revoke_memory
 
 PAGE_ROWS = 100
 RECENT_RATINGS = 50
@@ -72,7 +73,7 @@ def edit(request: PageRequest, id: str) -> HttpResponse:
 @require_POST
 @page()
 def revoke(request: PageRequest, id: str) -> HttpResponse:
-    withdrawal.revoke_memory(request.actor, id, request.POST.get("reason", ""))
+    revoke_memory(request.actor, id, request.POST.get("reason", ""))
     messages.success(request, "Revoked. No agent gets this memory from now on.")
     return go_to(request, "review:memory", id=id)
 
@@ -104,7 +105,7 @@ def _show(request: PageRequest, shown: Memory, status: int = 200) -> HttpRespons
         .select_related("user"),
         "evidence": evidence_in_order(actor, shown),
         "related": matching.related(actor, shown),
-        "built_on_it": withdrawal.built_on(shown) if at_home else [],
+        "built_on_it": derived.built_on(shown) if at_home else [],
         "cited": citations.last_checks(actor, shown),
         "ratings": shown.feedback.filter(project=actor.project)
         .select_related("token")

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from review import dashboard, decision_page, memory_pages, queue_page, rule_pages, skill_pages
+from review import decision_page, memory_pages, queue_page
 
 app_name = "review"
 
@@ -15,7 +15,4 @@ urlpatterns = [
     path("memories/<str:id>", memory_pages.memory, name="memory"),
     path("memories/<str:id>/edit", memory_pages.edit, name="edit-memory"),
     path("memories/<str:id>/revoke", memory_pages.revoke, name="revoke-memory"),
-    *dashboard.urlpatterns,
-    *rule_pages.urlpatterns,
-    *skill_pages.urlpatterns,
 ]

@@ -133,7 +133,7 @@ def _explaining_failures() -> Iterator[None]:
         # Anyone can put a description in the callback's address, so it is not shown.
         log.warning("Single sign-on was refused: %.300r", str(error))
         unexplained = "The provider's answer was not accepted. The server's log says why."
-        raise Unauthenticated(EXPLAINED.get(error.error, unexplained)) from error
+        raise Unauthenticated(EXPLAINED.get(error.error or "", unexplained)) from error
     except (OSError, ValueError, KeyError, RuntimeError) as error:
         log.warning("The single sign-on provider failed: %.300r", error)
         raise Unavailable(

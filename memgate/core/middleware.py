@@ -112,11 +112,12 @@ def check_body(path: str, headers: Mapping[str, str]) -> None:
 
 def form_too_large(error: Exception) -> TooLarge | None:
     """Django's own limits on a form, in words that name them."""
-    what: str | None = {
+    most: dict[type[Exception], str] = {
         RequestDataTooBig: f"{limits.SKILL_JSON_BYTES // limits.MIB} MiB of text",
         TooManyFieldsSent: f"{settings.DATA_UPLOAD_MAX_NUMBER_FIELDS:,} fields",
         TooManyFilesSent: f"{settings.DATA_UPLOAD_MAX_NUMBER_FILES:,} files",
-    }.get(type(error))
+    }
+    what = most.get(type(error))
     return TooLarge(f"A form may hold at most {what}.") if what else None
 
 

@@ -21,7 +21,7 @@ from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar
 import psycopg
 from django.db import connection
 from django.db.models import BooleanField, Expression, Func, Model, QuerySet
-from django.db.models.query import get_related_populators  # type: ignore[attr-defined]
+from django.db.models.query import get_related_populators
 from psycopg.adapt import Dumper
 from psycopg.pq import Format
 
@@ -41,8 +41,8 @@ class Slot(Expression):
         super().__init__(output_field)
         self.name = name
 
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
-        return "%s", [self]
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
+        return "%s", (self,)
 
 
 def among(column: str, slot: str) -> Func:
@@ -114,7 +114,8 @@ class Prepared(Generic[Row]):
         self.sql: str = sql.replace("%%", "%%%%") % tuple(map(_written, parameters))
         select = self._compiler.select
         self._converters = self._compiler.get_converters([column for column, *_ in select])
-        self._populators = get_related_populators(self._compiler.klass_info or {}, select, queryset.db)
+        related = self._compiler.klass_info or {}
+        self._populators = get_related_populators(related, select, queryset.db)  # type: ignore[call-arg]
 
     def rows(self, **values: Any) -> list[Any]:
         """For a queryset that ends in `values_list`."""

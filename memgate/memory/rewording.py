@@ -9,7 +9,7 @@ from memgate.core.transactions import changing
 from memgate.errors import Invalid, NotFound
 from memgate.memory import candidates, flags, index, matching
 from memgate.memory.actions import changed
-from memgate.memory.models import Candidate, Evidence
+from memgate.memory.models import Candidate, Evidence, Neighbour
 from memgate.text.redact import redact
 
 # A flag also keeps the approval policy away: the evidence was checked, but this sentence was not.
@@ -58,7 +58,8 @@ def reword(actor: Actor, proposal_id: str, text: str) -> Candidate:
         memory.mirror(content)
         memory.save()
         index.ensure_wording(memory, content.text)
-        matching.remember_neighbours(memory, matches)
+        Neighbour.objects.filter(memory=memory).delete()  # those were the quotation's
+        Neighbour.objects.bulk_create(matching.neighbours(memory, matches))
         found = flags.combined(
             [flag for flag in proposal.flags if flag["code"] != flags.NEEDS_WORDING["code"]],
             [WORDED_BY_AGENT],

@@ -30,12 +30,12 @@ class Among:
     recallable: bool  # only the present text of memories that are being served
     conditions: tuple[Q, ...] = ()
 
-    def rows(self, actor: Actor) -> QuerySet[Memory]:
+    def rows(self, actor: Actor) -> QuerySet[Any]:
         """One for each wording, with its columns under names that share one join."""
         columns = ("id", "text", "fingerprint", "terms", "vector", "embedder")
         memories = Memory.objects.all()
         memories = memories.recallable(actor, Slot("now")) if self.recallable else memories.visible_to(actor)
-        rows = memories.filter(*self.conditions).alias(
+        rows: QuerySet[Any] = memories.filter(*self.conditions).alias(
             **{f"wording_{c}": F(f"wordings__{c}") for c in columns}
         )
         return (

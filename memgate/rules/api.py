@@ -1,4 +1,4 @@
-"""The routes that draft, propose, read and export rules. Revoking one is in `review.rule_api`."""
+"""The routes that draft, propose, read and export rules. Revoking one is in `review.withdrawal`."""
 
 import hashlib
 from typing import Any

@@ -25,10 +25,13 @@ from memgate.runtime.supervisor import GRACE_SECONDS
 def web(descriptor: str, processes: str) -> None:
     from granian.constants import Interfaces, SSLProtocols
     from granian.log import LogLevels
-    from granian.net import SocketHolder
+    from granian.net import SocketHolder  # type: ignore[attr-defined]
     from granian.server import MPServer
 
     class Server(MPServer):
+        _sfd: Any
+        _shd: Any
+
         def _init_shared_socket(self) -> None:
             """Take the supervisor's socket. granian has no option for that, and would bind its own."""
             self._ssp, self._sfd = None, int(descriptor)

@@ -43,4 +43,4 @@ def report_citations(agent: Actor) -> None:
         citations.Result(id=cited.id, revision=cited.revision, state=states.get(cited.path, "valid"))
         for cited in citations.standing(agent, citations.memory_subjects(agent)).values()
     ]
-    take_report(agent, citations.Report(checkout="sample", default_branch=True, results=results))
+    take_report(agent, citations.CitationReport(checkout="sample", default_branch=True, results=results))

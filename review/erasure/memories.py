@@ -12,9 +12,9 @@ from memgate.memory.evidence import TEXT_FIELDS
 from memgate.memory.models import Candidate, CitationCheck, Evidence, Memory, Neighbour, Observation, Wording
 from memgate.taskmemory.models import Entry
 from memgate.trajectories.models import Step, Trajectory
-from review import memory_sources, withdrawal
 from review.erasure.ledger import ERASED, Ledger, holds, said_about, typed_reasons
 from review.erasure.words import GAP, Scrub, strings
+from review.withdrawal import derived, memory_sources
 
 OWN_COLUMNS = ("text", "paths", "tags", "loaded_from")
 
@@ -41,7 +41,7 @@ def erase(ledger: Ledger, memory: Memory) -> None:
     ledger.texts += [*wordings_of(memory), *memory.paths, *memory.tags]
     ledger.texts += strings(list(evidence.values_list("quote")))
     ledger.notes |= typed_reasons(proposals) | {memory.status_reason} - {""}
-    withdrawal.withhold_derived(ledger.actor, memory, "Its memory was erased.")
+    derived.withhold(ledger.actor, memory, "Its memory was erased.")
     _unlearn(memory)
     evidence.update(**dict.fromkeys(TEXT_FIELDS, ""))
     observations.update(text="")

@@ -17,7 +17,7 @@ from memgate.trajectories.models import Step
 from review.erasure import words
 from review.erasure.ledger import STRUCTURE, Ledger, holds, said_about
 from review.erasure.words import GAP, Scrub
-from review.rule_withdrawal import withdraw
+from review.withdrawal.rules import withdraw
 
 CUT = {
     "code": "source_withdrawn",

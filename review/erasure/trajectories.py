@@ -10,9 +10,9 @@ from memgate.memory.models import Evidence, Memory
 from memgate.rules.models import Hit
 from memgate.taskmemory.models import Entry
 from memgate.trajectories.models import Step, Trajectory
-from review import withdrawal
 from review.erasure import memories, words
 from review.erasure.ledger import ERASED, Ledger, holds, said_about
+from review.withdrawal import derived
 from skills.models import RevokedSource
 from skills.nominations.models import Scouted
 
@@ -28,7 +28,7 @@ def erase(ledger: Ledger, run: Trajectory) -> None:
     ledger.notes.update(revoked.values_list("reason", flat=True))
     if not revoked.update(reason=""):
         RevokedSource.objects.create(trajectory=run, reason="It was erased.", user=ledger.actor.user)
-    withdrawal.withhold_derived(ledger.actor, run, "It was erased.")
+    derived.withhold(ledger.actor, run, "It was erased.")
     citing = Memory.objects.filter(observations__evidence__step__trajectory=run).distinct()
     for memory in citing.exclude(status=Memory.Status.ERASED).order_by("pk"):
         memories.erase_drawn(ledger, memory, run)

@@ -16,10 +16,10 @@ from memgate.memory.models import Evidence, Memory, MemoryRevision, Observation,
 from memgate.memory.observing import reader_ids
 from memgate.memory.schemas import MemoryContent
 from memgate.trajectories.models import Trajectory
-from review import memory_sources, withdrawal
 from review.candidate_card import card
 from review.kinds import Kind, Source
 from review.ruling import Ruling
+from review.withdrawal import derived, memory_sources
 
 OPEN = (Proposal.Status.PENDING, Proposal.Status.FILTERED, Proposal.Status.LAPSED)
 
@@ -108,7 +108,7 @@ class MemoryKind(Kind):
         for other in Memory.objects.filter(pk__in=decision.effects["before"]).exclude(pk=memory.pk):
             other.status, other.superseded_by = Memory.Status.SUPERSEDED, memory
             other.save(update_fields=["status", "superseded_by"])
-            withdrawal.withhold_derived(actor, other, f"Its memory was superseded by {memory.pk}.")
+            derived.withhold(actor, other, f"Its memory was superseded by {memory.pk}.")
             audit.record(actor, "memory.superseded", other.pk, by=memory.pk)
         if ruling.draft_rule:
             return lifecycle.consider_rule(memory, asked_by=actor)
@@ -134,13 +134,13 @@ class MemoryKind(Kind):
         _require_rights(actor, memory)
         if not memory.revision or memory.revision.decision_id != decision.pk or not memory.is_approved:
             raise Conflict("The memory has changed since this decision, so it cannot be undone.")
-        if built := withdrawal.built_on(memory):
+        if built := derived.built_on(memory):
             raise Conflict(
                 f"This cannot be undone: {', '.join(built)} is built on it. Revoke the memory instead."
             )
         later = Proposal.objects.filter(candidate__memory=memory, status__in=OPEN)
         later.update(status=Proposal.Status.OUTDATED)
-        withdrawal.withhold_derived(actor, memory, "The approval of its memory was undone.")
+        derived.withhold(actor, memory, "The approval of its memory was undone.")
         for item in Memory.objects.filter(pk__in=decision.effects["before"]):
             if item == memory or item.superseded_by_id == memory.pk:
                 _restore(item, decision.effects["before"][item.pk], proposal if item == memory else None)

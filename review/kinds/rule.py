@@ -13,8 +13,8 @@ from memgate.rules import actions, cards
 from memgate.rules.models import OPEN, Rule, RuleDraft, RuleRevision
 from memgate.rules.reports import settle_enforcement
 from review.kinds import Kind, Source
-from review.rule_withdrawal import withdraw
 from review.ruling import Ruling
+from review.withdrawal.rules import withdraw
 
 
 class RuleKind(Kind):

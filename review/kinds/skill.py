@@ -7,9 +7,10 @@ from typing import Any
 from memgate.core.access import Actor
 from memgate.core.models import Decision, Job, Proposal, Visibility
 from memgate.errors import Conflict, Forbidden, Invalid
-from review import skill_publishing, skill_sources
+from review import skill_publishing
 from review.kinds import Kind, Source
 from review.ruling import Ruling
+from review.withdrawal import skill_sources
 from skills import editing
 from skills.actions import TRIGGER_TEST_FAILED, audience
 from skills.comparing import changes

@@ -8,9 +8,9 @@ from memgate.core.access import Actor
 from memgate.core.models import Decision, Job, Proposal
 from memgate.errors import Conflict
 from memgate.trajectories.models import Trajectory
-from review import skill_sources
 from review.kinds import Kind, Source
 from review.ruling import Ruling
+from review.withdrawal import skill_sources
 from skills.distil import Draft, distil
 from skills.nominations.models import Nomination
 from skills.nominations.runs import nominated_runs

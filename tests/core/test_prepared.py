@@ -6,7 +6,7 @@ from memgate.core.access import Actor
 from memgate.core.models import Project, Team
 from memgate.core.prepared import Slot, among, insert, prepared
 
-AWKWARD = "100% %(name)s %s $1 '; -- \\ {a,\"b\"} 退款"
+AWKWARD = '100% %(name)s %s $1 \'; -- \\ {a,"b"} 退款'
 
 
 @prepared

@@ -1,7 +1,7 @@
 from django.urls import reverse
 
 from memgate.memory.models import Observation, RecallDay, Serving
-from review.figures import Figures
+from review.dashboard.figures import Figures
 from tests.support.browser import scrolls_sideways, serious_violations
 from tests.support.callers import Caller, body
 

@@ -84,4 +84,4 @@ def test_old_usage_goes_and_the_dashboard_says_so(project, agent, admin, after):
 
     assert [held.skill.name for held in Holding.objects.all()] == ["revoked"]
     assert len(body(admin.get("/audit", action="project.usage_deleted"))["items"]) == 2
-    assert "kept for 30 days" in web.get(reverse("review:dashboard", args=["shop"])).text
+    assert "kept for 30 days" in web.get(reverse("dashboard:index", args=["shop"])).text

@@ -12,7 +12,7 @@ from memgate.core.models import Decision, Proposal
 from memgate.core.proposals import backlog
 from memgate.memory.models import UNUSED_AFTER, Candidate, Memory, MemoryQuerySet, Serving
 from memgate.rules.models import Rule
-from review.charts import Bar, Chart, Column, bar_chart, columns, share
+from review.dashboard.charts import Bar, Chart, Column, bar_chart, columns, share
 
 DAYS = 30
 QUEUE_AGES = (

@@ -1,17 +1,15 @@
-"""The dashboard."""
-
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.urls import path
 from django.views.decorators.http import require_POST
 
 from memgate.core import jobs
 from memgate.core.models import Role
 from memgate.core.pages import PageRequest, go_to, page
 from memgate.memory import languages
-from review import actions, agreement
-from review.figures import Figures
+from review import actions
+from review.dashboard import agreement
+from review.dashboard.figures import Figures
 from review.ruling import Ruling
 
 
@@ -26,7 +24,7 @@ def dashboard(request: PageRequest) -> HttpResponse:
         "by_policy": agreement.policy_spot_checks(actor),
         "last_fit": actor.project.gate_fits.defer("fit").last(),
     }
-    return render(request, "review/dashboard.html", context)
+    return render(request, "dashboard/index.html", context)
 
 
 @require_POST
@@ -36,7 +34,7 @@ def spot_check(request: PageRequest, id: str) -> HttpResponse:
     ruling = Ruling(action="restore" if "restore" in request.POST else "reject", digest=digest)
     decided = actions.decide(request.actor, id, ruling)
     messages.success(request, f"{decided.decision.verb.capitalize()}.")
-    return go_to(request, "review:dashboard")
+    return go_to(request, "dashboard:index")
 
 
 @require_POST
@@ -44,11 +42,4 @@ def spot_check(request: PageRequest, id: str) -> HttpResponse:
 def refit(request: PageRequest) -> HttpResponse:
     jobs.enqueue(request.actor, "review.learning.refit", long=True)
     messages.success(request, "The gate is being fitted again. The result will show here.")
-    return go_to(request, "review:dashboard")
-
-
-urlpatterns = [
-    path("dashboard", dashboard, name="dashboard"),
-    path("dashboard/spot-checks/<str:id>", spot_check, name="spot-check"),
-    path("dashboard/refit", refit, name="refit"),
-]
+    return go_to(request, "dashboard:index")

@@ -5,7 +5,7 @@ from memgate.core.access import Actor
 from memgate.core.models import Role
 from memgate.core.transactions import changing
 from memgate.trajectories.actions import find_trajectory
-from review.withdrawal import withhold_derived
+from review.withdrawal import derived
 from skills.models import Revision, RevokedSource
 from skills.withdrawal import checked_reason
 
@@ -20,6 +20,6 @@ def revoke_trajectory(actor: Actor, trajectory_id: str, reason: str) -> list[str
         withheld = [f"{revision.name}@{revision.number}" for revision in built.light().order_by("pk")]
         details = {"reason": reason, "user": actor.user}
         if RevokedSource.objects.get_or_create(trajectory=trajectory, defaults=details)[1]:
-            withhold_derived(actor, trajectory, reason)
+            derived.withhold(actor, trajectory, reason)
             audit.record(actor, "trajectory.revoked", trajectory.pk)
     return withheld

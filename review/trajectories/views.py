@@ -8,7 +8,6 @@ from django.core.paginator import Paginator
 from django.db.models import Exists, OuterRef, Q
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
-from django.urls import path
 from django.views.decorators.http import require_GET, require_POST
 from pydantic import ValidationError
 
@@ -21,9 +20,9 @@ from memgate.memory.schemas import ObservationIn
 from memgate.trajectories.actions import find_trajectory, set_outcome
 from memgate.trajectories.models import Trajectory
 from memgate.trajectories.steps import Outcome
-from review import timeline
 from review.actions import decide
 from review.ruling import Ruling
+from review.trajectories import timeline
 from skills.nominations.actions import nominate
 from skills.nominations.models import Member, Nomination
 
@@ -170,15 +169,3 @@ def distilling(request: PageRequest, id: str) -> HttpResponseBase:
     return render(
         request, "review/kinds/trajectory.html", {"nomination": nomination, "proposal": nomination.proposal}
     )
-
-
-urlpatterns = [
-    path("trajectories", trajectory_list, name="list"),
-    path("trajectories/nominations", distil_chosen, name="nominate"),
-    path("trajectories/nominations/<str:id>", distilling, name="distilling"),
-    path("trajectories/<str:id>", detail, name="detail"),
-    path("trajectories/<str:id>/steps/<int:number>", step_text, name="step"),
-    path("trajectories/<str:id>/outcome", outcome, name="outcome"),
-    path("trajectories/<str:id>/candidate", candidate, name="candidate"),
-    path("trajectories/<str:id>/distil", distil_one, name="distil"),
-]

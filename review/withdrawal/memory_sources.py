@@ -8,7 +8,7 @@ from memgate.core.models import Proposal
 from memgate.memory import candidates, flags, index
 from memgate.memory.models import Evidence, Memory
 from memgate.trajectories.models import Trajectory
-from review import withdrawal
+from review.withdrawal import derived
 
 
 def approved_on(run: Trajectory) -> QuerySet[Memory]:
@@ -30,7 +30,7 @@ def send_back(actor: Actor, memory: Memory, reason: str, *, blocking: bool = Fal
     if memory.is_approved:
         memory.status, memory.status_reason = Memory.Status.STALE, reason
         memory.save(update_fields=["status", "status_reason"])
-        withdrawal.withhold_derived(actor, memory, "A source of its memory was withdrawn.")
+        derived.withhold(actor, memory, "A source of its memory was withdrawn.")
         audit.record(actor, "memory.stale", memory.pk, withheld=True)
     flag = flags.Flag(code="source_withdrawn", message=reason, blocking=blocking)
     verdict = candidates.score_again(memory, index.embed([memory.text])[0])

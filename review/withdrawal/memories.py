@@ -1,5 +1,3 @@
-"""Taking content back. Whatever was built on it is withheld in the same transaction."""
-
 from memgate.core import audit
 from memgate.core.access import Actor
 from memgate.core.models import Proposal, Visibility
@@ -8,16 +6,7 @@ from memgate.errors import Conflict, Forbidden, Invalid
 from memgate.memory.actions import find_memory
 from memgate.memory.models import Memory
 from memgate.text.redact import redact
-from review.kinds import Source, all_kinds
-
-
-def built_on(source: Source) -> list[str]:
-    return [name for kind in all_kinds() for name in kind.built_on(source)]
-
-
-def withhold_derived(actor: Actor, source: Source, reason: str) -> None:
-    for kind in all_kinds():
-        kind.withhold(actor, source, reason)
+from review.withdrawal import derived
 
 
 def revoke_memory(actor: Actor, memory_id: str, reason: str) -> Memory:
@@ -37,6 +26,6 @@ def revoke_memory(actor: Actor, memory_id: str, reason: str) -> Memory:
         memory.save(update_fields=["status", "status_reason"])
         edits = Proposal.objects.filter(candidate__memory=memory, status=Proposal.Status.PENDING)
         edits.update(status=Proposal.Status.OUTDATED)
-        withhold_derived(actor, memory, f"Its memory was revoked: {memory.status_reason}")
+        derived.withhold(actor, memory, f"Its memory was revoked: {memory.status_reason}")
         audit.record(actor, "memory.revoked", memory.pk, revision=memory.revision.number)
     return memory

@@ -1,0 +1,6 @@
+from django.apps import AppConfig
+
+
+class TrajectoryPagesConfig(AppConfig):
+    name = "review.trajectories"
+    label = "trajectory_pages"
