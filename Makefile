@@ -1,15 +1,18 @@
 PYTHON ?= python3
+WORKERS ?= 3
 BIN := .venv/bin
 # The tests start hundreds of processes, each of which would compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint format snapshot tools
+.PHONY: demo test pytest lint format snapshot tools
 
 demo: .venv/installed
 	$(BIN)/memgate demo
 
-test: lint tools
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+test: lint pytest
+
+pytest: .venv/dev-installed tools
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist loadfile --no-loadscope-reorder
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

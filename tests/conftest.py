@@ -17,6 +17,14 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("seeded")
 
+START_SERVERS = ("tests/runtime/", "tests/test_chain", "tests/agents/test_live", "tests/guards/")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """The slowest files go first, so that no worker is left with one at the end."""
+    items.sort(key=lambda item: (not item.nodeid.startswith(START_SERVERS), item.path))
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _embedding_model():

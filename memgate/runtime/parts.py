@@ -67,6 +67,7 @@ def _load_application(module: str) -> Any:
 def worker(queue: str, threads: str) -> None:
     from celery.exceptions import SecurityWarning
 
+    os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks would load every page and route
     setup_django()
     app = import_module("memgate.celery").app
     watch_database()

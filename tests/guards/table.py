@@ -208,7 +208,7 @@ OTHER_PAGES = [
     *reads(frozenset(), "/oidc/callback?code=a&state=b"),  # tests/accounts comes back from a provider
     # These carry their own credentials.
     does(ANYONE, "/sign-in", name="$project-viewer", password=PASSWORD),
-    does(ANYONE, "/invitation/$invitation_link", name="newcomer", **NEW_PASSWORD),
+    does(ANYONE - REVIEWERS, "/invitation/$invitation_link", name="newcomer", **NEW_PASSWORD),
     *reads(ANYONE, "/sign-in/$link", "/invitation/$invitation_link"),
     *under(
         "/feeds/$project/$feed",

@@ -13,7 +13,7 @@ from tests.guards.table import PROJECT_PAGES, ROOT
 from tests.guards.world import World
 
 # The policy would stop most of these, and the `page` fixture fails if it ever has to.
-PLANTED = """[data-planted], [hx-get*=planted], [onerror], iframe, script:not([src]), img[src*=planted],
+PLANTED = """[data-planted], [hx-get^=http], [onerror], iframe, script:not([src]), img[src*=planted],
     a[href^='javascript:' i], a[href^='data:' i]"""
 
 
@@ -89,7 +89,8 @@ def test_it_stays_text(live_server, transactional_db, page, other_origin):
     for path in own:
         visit(live_server.url + world.fill(path))
     visit(f"{home}/skill-editor?skill=cut-release")
-    press("Preview", "/skill-editor")
+    page.locator("#preview", has_text="data-planted").wait_for()
+    check()
     visit(f"{home}/playground", shows_it=False)
     page.get_by_label("Task").fill(f"refund amounts in cents {attack}")
     press("Recall", "/playground")

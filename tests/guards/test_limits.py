@@ -235,7 +235,7 @@ def test_a_zip_bomb(api, path, make, cause):
 )
 def test_an_import_that_would_fill_the_worker(server, api, make, cause):
     assert cause in imported(api, "bomb.zip", make())["error"]
-    assert not list((server.home / "uploads").glob("*/*"))
+    eventually(lambda: not list((server.home / "uploads").glob("*/*")))
 
 
 def test_a_skill_with_a_link(api):

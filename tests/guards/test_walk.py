@@ -91,6 +91,8 @@ def test_who_may(world, visitors, row):
             continue
         signed_out = role == "nobody" or not row.allowed or (role == "agent" and row in PAGES)
         refusals = [401] if signed_out else [404] if role == "outsider" else [403, 404]
+        if row.path.startswith("/invitation/"):
+            refusals = [409]  # they hold the role already
         assert answer.status in refusals and changed <= {"core_token"}, story
 
 

@@ -16,7 +16,7 @@ from tests.support.callers import signed_in
 
 CSRF_TOKEN = "c" * 32
 MCP_CALLS = {"TOOL": "tools/call", "PROMPT": "prompts/get"}
-_WRITE = re.compile(r'(?:INSERT INTO|(?<!FOR )(?<!DO )UPDATE|DELETE FROM) "?(\w+)')
+_WRITE = re.compile(r'(?:INSERT INTO|(?<!FOR )(?<!KEY )(?<!DO )UPDATE|DELETE FROM) "?(\w+)')
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,8 @@ from string import Template
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
+from memgate.accounts.invitations import invite
+from memgate.accounts.models import Invitation
 from memgate.client.connect.joining import approval_code
 from memgate.client.markdown_copy.files import MANIFEST, pack
 from memgate.core import jobs
@@ -47,7 +49,9 @@ class World:
     def __init__(self, slug="shop", team="web", say=str):
         self.project, self.say = add_project(slug, team=team), say
         self.ids = {"project": slug}
-        Tick.objects.update_or_create(name=jobs.HEARTBEAT, defaults={"at": timezone.now() + timedelta(1)})
+        for queue in jobs.QUEUES:
+            beat = {"at": timezone.now() + timedelta(1)}
+            Tick.objects.update_or_create(name=jobs.HEARTBEAT + queue, defaults=beat)
         self._add_people()
         for furnish in (self._runs, self._memories, self._skills, self._rules, self._tasks, self._links):
             furnish()
@@ -190,10 +194,12 @@ class World:
 
     def _links(self):
         digest = hashlib.sha256(self.project.slug.encode()).hexdigest()
+        admin = actor_for_user(self.admin.actor.user, self.project.slug)
+        link = invite(admin, Role.REVIEWER, on="project").rpartition("/")[2]
         self.ids |= {
-            "feed": open_feed(
-                actor_for_user(self.admin.actor.user, self.project.slug), self.say("Laptops")[:150]
-            ),
+            "feed": open_feed(admin, self.say("Laptops")[:150]),
+            "invitation": Invitation.objects.get(project=self.project).pk,
+            "invitation_link": link,
             "snapshot": str(self.project.skill_snapshots.last().number),
             "token": self.agent.actor.token.pk,
             "new_token": digest,

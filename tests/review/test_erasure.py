@@ -282,7 +282,7 @@ def test_the_page_shows_what_will_go_and_waits_for_the_word(agent, admin, web):
     assert page.post(address, {"confirmation": "Erase "}).status_code == 302
     assert columns_holding(MARKER) == set()
     seen = Proposal.objects.get(kind="memory").pk
-    late = page.post(reverse("review:decide", args=["shop", seen]), {"action": "approve", "digest": "0" * 64})
+    late = page.post(reverse("review:decide", args=["shop", seen]), {"do": "approve", "digest": "0" * 64})
     assert late.status_code == 409
 
 

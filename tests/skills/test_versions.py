@@ -9,7 +9,7 @@ from django.db import DatabaseError, connection, transaction
 from memgate.core.actions import add_project
 from memgate.core.models import Membership
 from memgate.trajectories.models import Trajectory
-from review.withdrawal import built_on
+from review.withdrawal.derived import built_on
 from skills.actions import propose_skill
 from skills.format.draft import SkillDraft
 from skills.models import DraftFile, Revision, Revocation, Snapshot
