@@ -23,6 +23,7 @@ from memgate.memory.schemas import MemoryContent
 
 HIGH_SCORE = 0.75
 NORMAL_SCORE = 0.5
+CLEARLY_JUNK = 0.075  # from this score up, a candidate that contradicts another is not filtered
 FAIR_SHARE = 25  # of one token's pending candidates, later ones queue behind everyone else's
 SUPPORT_CONSIDERED = 50
 
@@ -158,17 +159,39 @@ def reconsider(actor: Actor, candidate: Candidate, verdict: Verdict, flags: Sequ
         place = _held_to_fair_share(actor, place)
     if place.status == Proposal.Status.PENDING:
         if proposal.status != Proposal.Status.PENDING:
-            proposal.status, proposal.queued_at = Proposal.Status.PENDING, timezone.now()
-            proposal.band, proposal.why = place.band, place.why
-            audit.record(actor, "memory.requeued", proposal.pk)
+            _requeue(actor, proposal, place)
         elif place.band <= proposal.band != Band.OVERFLOW:
             proposal.band, proposal.why = place.band, place.why
             Proposal.objects.filter(group=proposal.group, project=proposal.project_id).update(band=place.band)
     proposal.flags = flagging.combined(proposal.flags, flags)
-    proposal.save(update_fields=["status", "queued_at", "band", "why", "flags"])
+    proposal.save(update_fields=["band", "why", "flags"])
     candidate.verdict = verdict.model_dump()
     candidate.save(update_fields=["verdict"])
     _offer_to_policy(proposal, verdict)
+
+
+def requeue_contradicted(
+    actor: Actor, memory: Memory, verdict: Verdict, matches: Sequence[matching.Match]
+) -> None:
+    """Two reports that disagree are no clear case, so one that was narrowly filtered comes back."""
+    if verdict.score < CLEARLY_JUNK:
+        return
+    for other in (m.memory for m in matches if m.current and m.comparison.relation == Relation.CONFLICT):
+        if other.status != Memory.Status.CANDIDATE or not matching.reaches(memory, other):
+            continue
+        earlier = other.latest_candidate()
+        by_gate = earlier.proposal.status == Proposal.Status.FILTERED and earlier.proposal.band == Band.LOW
+        if by_gate and earlier.verdict["score"] >= CLEARLY_JUNK:
+            place = _held_to_fair_share(actor, _DISPUTED)
+            if place.status == Proposal.Status.PENDING:
+                _requeue(actor, earlier.proposal, place)
+
+
+def _requeue(actor: Actor, proposal: Proposal, place: "_Place") -> None:
+    proposal.status, proposal.queued_at = Proposal.Status.PENDING, timezone.now()
+    proposal.band, proposal.why = place.band, place.why
+    proposal.save(update_fields=["status", "queued_at", "band", "why"])
+    audit.record(actor, "memory.requeued", proposal.pk)
 
 
 def _known_to_its_readers(memory: Memory, related: Sequence[matching.Related]) -> list[matching.Related]:
@@ -183,12 +206,17 @@ class _Place:
     why: str
 
 
+_DISPUTED = _Place(Proposal.Status.PENDING, Band.LOW, "It scores low, but contradicts another candidate.")
+
+
 def _place(verdict: Verdict, memory: Memory, related: Sequence[matching.Related]) -> _Place:
     pending = Proposal.Status.PENDING
     contradicts = any(item.relation == Relation.CONFLICT and item.memory.is_approved for item in related)
     if contradicts:
         return _Place(pending, Band.FIRST, "It contradicts a memory that agents are being served.")
     if not verdict.should_remember:
+        if verdict.score >= CLEARLY_JUNK and any(item.relation == Relation.CONFLICT for item in related):
+            return _DISPUTED
         return _Place(Proposal.Status.FILTERED, Band.LOW, verdict.reason)
     if memory.occurrences > 1:
         return _Place(pending, Band.HIGH, f"Met in {memory.occurrences} independent sessions.")

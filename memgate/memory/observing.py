@@ -119,6 +119,7 @@ def _add(actor: Actor, report: _Report, matches: Sequence[matching.Match]) -> Ob
     observation = _observation(actor, report, memory, "new", report.evidence)
     wording, neighbours = index.wording_of(memory, report.embedded), matching.neighbours(memory, matches)
     insert(memory, wording, observation, *neighbours, *report.evidence)
+    candidates.requeue_contradicted(actor, memory, verdict, matches)
     found, related = flags.combined(report.flags, rejections), matching.related(actor, memory)
     candidate = candidates.open_candidate(
         actor, memory, content, verdict, flags=found, source=report.source, related=related

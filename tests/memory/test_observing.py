@@ -96,6 +96,25 @@ def test_contradictions_never_merge(agent, reviewer, first, second):
     assert observed["related"] == [{"memory": memory, "relation": "conflict"}]
 
 
+def test_two_narrowly_filtered_reports_that_disagree_are_shown_together(agent, other_agent, reviewer):
+    first = agent.observe("timeout is 30 s")
+    other_agent.observe("timeout is 90 s", visibility="private")
+    assert (first["proposal"]["status"], reviewer.proposals(status="pending")) == ("filtered", [])
+
+    second = agent.observe("timeout is 60 s")
+
+    assert second["related"] == [{"memory": first["memory"], "relation": "conflict"}]
+    pending = [each["id"] for each in reviewer.proposals(status="pending")]
+    assert pending == [first["proposal"]["id"], second["proposal"]["id"]]
+
+
+def test_clear_junk_stays_filtered_though_it_disagrees(agent, reviewer):
+    for line in (120, 130):
+        agent.observe(f"getUser is on line {line}")
+
+    assert reviewer.proposals(status="pending") == []
+
+
 def test_a_batch_refuses_only_its_bad_item(agent, web):
     items = body(
         agent.post("/observations/batch", {"items": [{"text": PNPM}, {"text": PNPM, "scope": "moon"}, 7]})
