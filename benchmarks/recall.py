@@ -1,16 +1,15 @@
 """Recall's hit rate and silence, through the code that serves `POST /recall`.
 
-    python -m benchmarks.recall FOLDER [--grow-to N]
+    python -m benchmarks.recall FOLDER
 
 FOLDER holds gate.jsonl, whose `keep` items are the store, and recall.jsonl, the tasks. MEMGATE_EMBEDDER
-chooses the model. With --grow-to, the store is then padded to N memories and only timed.
+chooses the model.
 The exit status is 1 if hit@5 is under 0.72, or under 60% of the tasks with nothing relevant get nothing.
 """
 
 import argparse
 import json
 import os
-import random
 import statistics
 import sys
 import tempfile
@@ -22,11 +21,9 @@ from typing import TYPE_CHECKING, Any
 import django
 import numpy as np
 from django.core.management import call_command
-from django.db import connection
 
 from memgate.runtime.database import running_database
 from memgate.text import embed
-from memgate.text.tokenise import index_terms
 
 if TYPE_CHECKING:
     from memgate.core.access import Actor
@@ -79,38 +76,7 @@ def report(name: str, results: Sequence[tuple[set[str], set[str]]]) -> bool:
     return sum(hits) >= HIT_TARGET * len(hits) and sum(silent) >= SILENCE_TARGET * len(silent)
 
 
-def grow(size: int) -> None:
-    """Pads with blends of two stored memories, in words and vector. The rows skip review, to save hours."""
-    from memgate.core.audit import digest_of
-    from memgate.memory.models import Memory, Wording
-
-    stored, chance = list(Wording.objects.select_related("memory")), random.Random(0)
-    columns = ("project_id", "revision_id", "status", "kind", "scope", "visibility", "tier", "sensitive")
-    template = {name: getattr(stored[0].memory, name) for name in columns}
-    by_vector = next(index for index in Wording._meta.indexes if index.name == "wordings_by_vector")
-    with connection.schema_editor() as editor:
-        editor.remove_index(Wording, by_vector)
-    for start in range(len(stored), size, 2000):
-        wordings = []
-        for number in range(start, min(start + 2000, size)):
-            first, second = chance.sample(stored, 2)
-            words = f"{first.text} {second.text}".split()
-            text = " ".join([*chance.sample(words, len(words) // 2), f"item{number}"])
-            wording = Wording(memory=Memory(text=text, **template), text=text, terms=index_terms(text))
-            wording.fingerprint, wording.embedder = digest_of(text), first.embedder
-            if first.embedder:
-                blend = np.asarray(first.vector) + chance.random() * np.asarray(second.vector)
-                wording.vector = blend / np.linalg.norm(blend)
-            wordings.append(wording)
-        Memory.objects.bulk_create(wording.memory for wording in wordings)
-        Wording.objects.bulk_create(wordings)
-    with connection.schema_editor() as editor:
-        editor.execute("SET maintenance_work_mem = '1GB'")
-        editor.add_index(Wording, by_vector)
-        editor.execute("ANALYZE")
-
-
-def run(folder: Path, grow_to: int | None) -> bool:
+def run(folder: Path) -> bool:
     django.setup()
     call_command("migrate", verbosity=0)
     from memgate.core import jobs
@@ -132,16 +98,12 @@ def run(folder: Path, grow_to: int | None) -> bool:
         for value in sorted({task[field] for task in tasks if task.get(field)}):
             part = [result for task, result in zip(tasks, results, strict=True) if task.get(field) == value]
             report(f"{field}: {value}", part)
-    if grow_to:
-        grow(grow_to)
-        ask(agent, tasks)
     return within
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--grow-to", type=int)
     options = parser.parse_args()
     embed.download()
     if problem := embed.embedder_problem():
@@ -150,7 +112,7 @@ def main() -> None:
         os.environ |= {"MEMGATE_HOME": home, "DJANGO_SETTINGS_MODULE": "memgate.settings"}
         os.environ.pop("DATABASE_URL", None)
         with running_database():
-            within = run(options.folder, options.grow_to)
+            within = run(options.folder)
     sys.exit(not within)
 
 
