@@ -53,7 +53,9 @@ def check_opens_whole(version, folder):
             for path, recorded in answers.items():
                 assert cut_to(recorded, answer(client, path)) == recorded, f"{path}, as the {role}"
 
-        recalled = server.api().post("/recall", json={"task": "退款 错误 412"}).json()["memories"]
+        recalled = (
+            server.api().post("/recall", json={"task": "退款 错误 412", "core": False}).json()["memories"]
+        )
         assert "180 天" in recalled[0]["text"]
         proposal = observe(server)
         decision = {"action": "approve", "digest": proposal["digest"]}
