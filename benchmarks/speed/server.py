@@ -1,5 +1,6 @@
 """memgate's web server, with one more route: a bare one to compare with. `python -m ... PORT`."""
 
+import socket
 import sys
 
 from memgate.runtime import parts
@@ -22,4 +23,5 @@ def bare(request: HttpRequest) -> HttpResponse:
 
 if __name__ == "__main__":
     urlpatterns.insert(0, path("api/v1/bare", bare))
-    parts.web("127.0.0.1", sys.argv[1], "1")
+    listener = socket.create_server(("127.0.0.1", int(sys.argv[1])))
+    parts.web(str(listener.detach()), "1")
