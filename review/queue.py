@@ -72,7 +72,7 @@ class Queue:
 
     def counts(self, actor: Actor) -> dict[str, int]:
         undecided = self.matching(actor).exclude(status__in=DECIDED)
-        totals = {view: Count("pk", filter=self.condition(view)) for view in VIEWS if view not in DECIDED}
+        totals = {view: Count("status", filter=self.condition(view)) for view in VIEWS if view not in DECIDED}
         return undecided.aggregate(**totals)
 
     def rows(self, actor: Actor) -> list[Proposal]:

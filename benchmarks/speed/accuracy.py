@@ -26,18 +26,21 @@ def measure(actor: Actor, tasks: Sequence[str], tags: Sequence[str | None]) -> d
     stored_tags = np.array([row[-1][0] for row in stored])
     nearest, served = [], []
     for task, tag in zip(tasks, tags, strict=True):
-        [query], filters = index.embed_query(task), Filters(tags=[tag] if tag else [])
+        embedding, filters = index.Embedding(task), Filters(tags=[tag] if tag else [])
+        query = embedding.result()
         eligible = np.flatnonzero(stored_tags == tag) if tag else np.arange(len(stored))
         cosines = vectors @ query.vector
-        ranked = ranking.Search(actor, task, filters.conditions(actor))
+        ranked = ranking.Search(actor, embedding, filters.conditions(actor))
         if query.coverage > 0.5:  # the model does not read Chinese, and recall goes by words there
             exact = {stored[place][0] for place in eligible[np.argsort(-cosines[eligible])[:NEAREST]]}
-            found = search.nearest(actor, ranked._among, query, ranking.POOL)
-            best = sorted(found, key=lambda hit: -hit.similarity)[:NEAREST]
+            found = search.nearest(actor, ranked._among, query, ranking.POOL_BY_MEANING)
+            best = sorted(found, key=lambda hit: -hit.similarity(query))[:NEAREST]
             nearest.append(len(exact & {hit.memory_id for hit in best}) / len(exact))
         if len(served) < SCORED_IN_FULL:
-            hits = (search.Hit(*stored[place][:-1], cosines[place].item()) for place in eligible)
-            fits = sorted((ranked._fit(hit, query) for hit in hits), key=lambda fit: -fit.score)[:SERVED]
+            hits = (
+                search.Hit(*stored[place][:-1], query.embedder, sent[stored[place][0]]) for place in eligible
+            )
+            fits = sorted((ranked._fit(hit, [query]) for hit in hits), key=lambda fit: -fit.score)[:SERVED]
             if wanted := {fit.memory_id for fit in fits if fit.score >= ranking.threshold(fits)}:
                 chosen = recall.choose(actor, task, filters, limit=SERVED, budget=None).memories
                 served.append(len(wanted & {item.memory.pk for item in chosen}) / len(wanted))

@@ -87,7 +87,7 @@ def _rows(
         effects={"before": {memory.pk: _UNAPPROVED}, "outdated": {}},
         created_at=at,
     )
-    yield from (memory, proposal, decision, index.wording_of(memory, embedded))
+    yield from (memory, proposal, decision, index.wording_of(memory, embedded, approved=True))
     yield Observation(
         memory=memory, text=text, session=session_key(agent, None), outcome="new", created_at=at, **submitted
     )

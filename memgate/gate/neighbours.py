@@ -6,13 +6,14 @@ paraphrase. So a conflict is read from the words, and a merge needs the same wor
 
 import math
 import re
+from collections.abc import Iterable
 
 from memgate.gate.claims import Claim, claim_of
 from memgate.gate.conflicts import disagreement, quoted
 from memgate.gate.types import Comparison, Relation
 from memgate.gate.wording import fingerprint, words
 
-__all__ = ["compare", "fingerprint"]
+__all__ = ["compare", "fingerprint", "read_ahead"]
 
 _RELATED = 0.36
 _DUPLICATE = 0.68
@@ -39,6 +40,13 @@ def compare(a: str, b: str, *, similarity: float | None) -> Comparison | None:
     return Comparison(
         Relation.RELATED, False, f"Both mention {quoted(shared)}." if shared else "They share a subject."
     )
+
+
+def read_ahead(texts: Iterable[str]) -> None:
+    """Does most of the work of comparing these, for a caller that is waiting for their similarity."""
+    for text in texts:
+        fingerprint(text)
+        claim_of(text)
 
 
 def _weightiest(claim: Claim, terms: set[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """Scoring a memory, and giving its candidate a place in the queue."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -171,20 +171,21 @@ def reconsider(actor: Actor, candidate: Candidate, verdict: Verdict, flags: Sequ
 
 
 def requeue_contradicted(
-    actor: Actor, memory: Memory, verdict: Verdict, matches: Sequence[matching.Match]
-) -> None:
+    actor: Actor, memory: Memory, verdict: Verdict, match: matching.Match
+) -> matching.Match:
     """Two reports that disagree are no clear case, so one that was narrowly filtered comes back."""
-    if verdict.score < CLEARLY_JUNK:
-        return
-    for other in (m.memory for m in matches if m.current and m.comparison.relation == Relation.CONFLICT):
-        if other.status != Memory.Status.CANDIDATE or not matching.reaches(memory, other):
-            continue
-        earlier = other.latest_candidate()
-        by_gate = earlier.proposal.status == Proposal.Status.FILTERED and earlier.proposal.band == Band.LOW
-        if by_gate and earlier.verdict["score"] >= CLEARLY_JUNK:
-            place = _held_to_fair_share(actor, _DISPUTED)
-            if place.status == Proposal.Status.PENDING:
-                _requeue(actor, earlier.proposal, place)
+    other = match.memory
+    disputes = match.current and match.comparison.relation == Relation.CONFLICT
+    if match.standing or not (disputes and verdict.score >= CLEARLY_JUNK and matching.reaches(memory, other)):
+        return match
+    earlier = other.latest_candidate()
+    by_gate = earlier.proposal.status == Proposal.Status.FILTERED and earlier.proposal.band == Band.LOW
+    if by_gate and other.status == Memory.Status.CANDIDATE and earlier.verdict["score"] >= CLEARLY_JUNK:
+        place = _held_to_fair_share(actor, _DISPUTED)
+        if place.status == Proposal.Status.PENDING:
+            _requeue(actor, earlier.proposal, place)
+            return replace(match, standing=True)
+    return match
 
 
 def _requeue(actor: Actor, proposal: Proposal, place: "_Place") -> None:

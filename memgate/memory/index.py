@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +22,8 @@ logger = logging.getLogger(__name__)
 
 Vector = NDArray[np.float32]
 EMBED_BATCH = 64
+
+_threads = ThreadPoolExecutor(8, "memgate-embedding")
 
 
 @dataclass(frozen=True)
@@ -42,16 +45,26 @@ def embed(texts: Sequence[str]) -> list[Embedded]:
     return _embed_with(get_embedder(), texts)
 
 
-def embed_query(text: str) -> list[Embedded]:
-    """With the current model and, until `catch_up` has replaced its vectors, with the one before."""
-    current = get_embedder()
-    if not current:
-        return []
-    # The ends of an index are cheap to read, unlike its distinct values.
-    [ends] = execute("SELECT min(embedder), max(embedder) FROM memory_wording WHERE embedder > ''", {})
-    earlier = [earlier_embedder(name) for name in set(ends) - {None, current.name}]
-    queries = [_embed_with(embedder, [text])[0] for embedder in (current, *earlier)]
-    return [query for query in queries if query.vector is not None]
+class Embedding:
+    """A text that is embedded on another thread, so that the search by its words need not wait."""
+
+    def __init__(self, text: str) -> None:
+        self.text, self._embedder = text, get_embedder()
+        self._future = _threads.submit(_embed_with, self._embedder, [text])
+        self.coverage = self._embedder.coverage(text) if self._embedder else 0.0
+
+    def result(self) -> Embedded:
+        return self._future.result()[0]
+
+    def by_each_model(self) -> list[Embedded]:
+        """With the current model and, until `catch_up` has replaced its vectors, with the one before."""
+        if not self._embedder:
+            return []
+        # The ends of an index are cheap to read, unlike its distinct values.
+        [ends] = execute("SELECT min(embedder), max(embedder) FROM memory_wording WHERE embedder > ''", {})
+        earlier = [earlier_embedder(name) for name in set(ends) - {None, self._embedder.name}]
+        queries = [self.result(), *(_embed_with(embedder, [self.text])[0] for embedder in earlier)]
+        return [query for query in queries if query.vector is not None]
 
 
 def _embed_with(embedder: Embedder | None, texts: Sequence[str]) -> list[Embedded]:
@@ -68,8 +81,9 @@ def _embed_with(embedder: Embedder | None, texts: Sequence[str]) -> list[Embedde
     return [Embedded(text) for text in texts]
 
 
-def wording_of(memory: Memory, embedded: Embedded) -> Wording:
+def wording_of(memory: Memory, embedded: Embedded, *, approved: bool = False) -> Wording:
     return Wording(
+        approved=approved,
         memory=memory,
         text=embedded.text,
         fingerprint=fingerprint(embedded.text),
@@ -79,9 +93,10 @@ def wording_of(memory: Memory, embedded: Embedded) -> Wording:
     )
 
 
-def ensure_wording(memory: Memory, text: str) -> None:
-    if not memory.wordings.filter(text=text).exists():
-        wording_of(memory, embed([text])[0]).save()
+def ensure_wording(memory: Memory, text: str, *, approved: bool = False) -> None:
+    stored = memory.wordings.filter(text=text)
+    if not (stored.update(approved=True) if approved else stored.exists()):
+        wording_of(memory, embed([text])[0], approved=approved).save()
 
 
 def behind(project: Project, embedder: Embedder) -> QuerySet[Wording]:

@@ -1,13 +1,13 @@
 """Which stored memories an incoming lesson repeats, contradicts or touches."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from memgate.core.access import Actor
 from memgate.core.models import Proposal, Visibility
-from memgate.core.prepared import Slot, among, prepared
+from memgate.core.prepared import Slot, among, execute, prepared
 from memgate.gate.neighbours import compare, fingerprint
 from memgate.gate.types import Comparison, Relation
 from memgate.memory import index, search
@@ -16,6 +16,7 @@ from memgate.memory.schemas import MemoryContent
 from memgate.text.tokenise import query_terms
 
 BY_VECTOR = 8
+SEARCH_WIDTH = 40  # a duplicate or a conflict is very near, so a narrow search finds it
 BY_TERMS = 4
 ROWS_BY_TERMS = 200
 ANY_STATUS = search.Among(recallable=False)
@@ -30,35 +31,52 @@ class Match:
     memory: Memory
     comparison: Comparison
     current: bool  # with the memory's present text, not a wording from before an edit
+    standing: bool  # the memory is pending or approved
 
 
-def find(actor: Actor, embedded: index.Embedded) -> list[Match]:
-    """Looks at every status that the actor may know of. Identical wordings come first."""
-    identical = search.identical(actor, ANY_STATUS, fingerprint(embedded.text), embedded)
-    near = search.nearest(actor, ANY_STATUS, embedded, BY_VECTOR) + _sharing_terms(actor, embedded)
+def find(actor: Actor, embedded: index.Embedded, early: Sequence[search.Hit] = ()) -> list[Match]:
+    """Call inside `changing`. Looks at every status that the actor may know of, identical wordings first.
+
+    `early` is what `sharing_terms` gave before the lock was taken. It will do if the vector can stand in for
+    whatever has arrived since.
+    """
+    identical = search.identical(actor, ANY_STATUS, fingerprint(embedded.text))
+    execute(f"SET LOCAL hnsw.ef_search = {SEARCH_WIDTH}", {})
+    near = search.nearest(actor, ANY_STATUS, embedded, BY_VECTOR)
+    near += early if early and embedded.coverage > 0.5 else sharing_terms(actor, embedded.text)
     compared: dict[tuple[str, str], Comparison | None] = {
         (hit.memory_id, hit.text): SAME_WORDS for hit in identical
     }
     for hit in near:
-        if (hit.memory_id, hit.text) not in compared:
-            compared[hit.memory_id, hit.text] = compare(embedded.text, hit.text, similarity=hit.similarity)
+        if (key := (hit.memory_id, hit.text)) not in compared:
+            compared[key] = compare(embedded.text, hit.text, similarity=hit.similarity(embedded))
     found = [(pk, text, comparison) for (pk, text), comparison in compared.items() if comparison]
-    memories = {memory.pk: memory for memory in _matched().all(ids=[pk for pk, *_ in found])} if found else {}
-    return [Match(memories[pk], comparison, text == memories[pk].text) for pk, text, comparison in found]
+    memories = _with_standing(actor, [pk for pk, *_ in found])
+    return [
+        Match(memory, comparison, text == memory.text, vars(memory)["standing"])
+        for pk, text, comparison in found
+        if (memory := memories.get(pk)) and memory.status != Memory.Status.ERASED
+    ]
 
 
-def _sharing_terms(actor: Actor, embedded: index.Embedded) -> list[search.Hit]:
+def sharing_terms(actor: Actor, text: str) -> list[search.Hit]:
     vocabulary = search.vocabulary(actor, ANY_STATUS)
-    terms = vocabulary.rarest_first(query_terms(embedded.text))
+    terms = vocabulary.rarest_first(query_terms(text))
     groups = vocabulary.affordable(terms, ROWS_BY_TERMS)
     if terms and not groups:
         groups = [tuple(terms[:3])]
-    return search.holding(actor, ANY_STATUS, groups, dict.fromkeys(terms, 1), embedded, BY_TERMS)
+    return search.holding(actor, ANY_STATUS, groups, dict.fromkeys(terms, 1), BY_TERMS)
+
+
+def _with_standing(actor: Actor, ids: list[str]) -> dict[str, Memory]:
+    return {memory.pk: memory for memory in _visible(actor).all(ids=ids)} if ids else {}
 
 
 @prepared
-def _matched() -> QuerySet[Memory]:
-    return Memory.objects.filter(among("pk", "ids"))
+def _visible(actor: Actor) -> QuerySet[Memory]:
+    pending = Candidate.objects.filter(memory=OuterRef("pk"), proposal__status=Proposal.Status.PENDING)
+    standing = Q(status__in=[Memory.Status.ACTIVE, Memory.Status.ENFORCED]) | Exists(pending)
+    return Memory.objects.visible_to(actor).filter(among("pk", "ids")).annotate(standing=standing)
 
 
 def merge_target(matches: Sequence[Match], content: MemoryContent, project_id: str) -> Memory | None:
@@ -119,21 +137,28 @@ def related(actor: Actor, memory: Memory) -> list[Related]:
     """Its neighbours that are pending or approved now, conflicts first."""
     links = _links().all(memory=memory.pk)
     by_other = {link.other_id if link.memory_id == memory.pk else link.memory_id: link for link in links}
-    if not by_other:
-        return []
-    others = {other.pk: other for other in _standing(actor).all(ids=list(by_other))}
-    found = [Related(others[pk], link.relation, link.why) for pk, link in by_other.items() if pk in others]
-    found.sort(key=lambda item: URGENCY[item.relation])
+    others = _with_standing(actor, list(by_other))
+    return _worth_showing(
+        Related(others[pk], link.relation, link.why)
+        for pk, link in by_other.items()
+        if pk in others and vars(others[pk])["standing"]
+    )
+
+
+def related_among(matches: Sequence[Match]) -> list[Related]:
+    """The same, for a memory that has just been given these matches as its neighbours."""
+    return _worth_showing(
+        Related(match.memory, match.comparison.relation, match.comparison.why)
+        for match in matches
+        if match.current and match.standing
+    )
+
+
+def _worth_showing(related: Iterable[Related]) -> list[Related]:
+    found = sorted(related, key=lambda item: URGENCY[item.relation])
     return [item for place, item in enumerate(found) if place < SHOWN or item.relation != Relation.RELATED]
 
 
 @prepared
 def _links() -> QuerySet[Neighbour]:
     return Neighbour.objects.filter(Q(memory=Slot("memory")) | Q(other=Slot("memory"))).order_by("pk")
-
-
-@prepared
-def _standing(actor: Actor) -> QuerySet[Memory]:
-    pending = Candidate.objects.filter(memory=OuterRef("pk"), proposal__status=Proposal.Status.PENDING)
-    standing = Q(status__in=[Memory.Status.ACTIVE, Memory.Status.ENFORCED]) | Exists(pending)
-    return Memory.objects.visible_to(actor).filter(standing, among("pk", "ids"))

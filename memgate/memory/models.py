@@ -22,7 +22,8 @@ UNUSED_AFTER = timedelta(days=90)
 class MemoryQuerySet(models.QuerySet["Memory"]):
     def visible_to(self, actor: Actor) -> "MemoryQuerySet":
         """The project's memories in any status, and what other projects approved for a wider scope."""
-        wider = Q(scope="global") | Q(scope="team", project__team=actor.project.team_id)
+        siblings = Project.objects.filter(team=actor.project.team_id)  # a join would be made for every row
+        wider = Q(scope="global") | Q(scope="team", project__in=siblings)
         return self.filter(
             actor.audience(), Q(project=actor.project) | (wider & Q(status=Memory.Status.ACTIVE))
         )
@@ -111,7 +112,8 @@ class Memory(models.Model):
         return at - self.used_at > UNUSED_AFTER
 
     def latest_candidate(self) -> "Candidate":
-        return self.candidates.select_related("proposal").latest("proposal_id")
+        # Asked for the latest, PostgreSQL would walk back through every memory's candidates.
+        return max(self.candidates.select_related("proposal"), key=lambda candidate: candidate.proposal_id)
 
 
 class MemoryRevision(models.Model):
@@ -156,6 +158,17 @@ class Lexemes(models.Func):
     output_field = SearchVectorField()
 
 
+def _vector_index(name: str, *, approved: bool, ef_construction: int) -> HnswIndex:
+    dimensions = models.Func("vector", function="vector_dims", output_field=models.IntegerField())
+    # Vectors have unit length, so their inner product is their cosine.
+    return HnswIndex(
+        OpClass(Cast("vector", HalfVectorField(dimensions=INDEXED_DIMENSIONS)), name="halfvec_ip_ops"),
+        condition=Q(models.lookups.Exact(dimensions, INDEXED_DIMENSIONS), approved=approved),
+        ef_construction=ef_construction,
+        name=name,
+    )
+
+
 class Wording(models.Model):
     """The search index. It has every text that a memory has had, so that old wording still matches."""
 
@@ -165,24 +178,16 @@ class Wording(models.Model):
     terms = ArrayField(models.TextField())
     vector = HalfVectorField(null=True)  # at full precision, most rows would be too long to store in line
     embedder = models.TextField(blank=True)
+    approved = models.BooleanField(default=False)  # at some time; its memory says whether it is served now
 
     class Meta:
         indexes = [
             models.Index(fields=["embedder"], name="wordings_by_embedder"),
             # With `fastupdate`, every search would read all recent insertions until the next vacuum.
             GinIndex(Lexemes("terms"), fastupdate=False, name="wordings_by_term"),
-            HnswIndex(
-                OpClass(
-                    Cast("vector", HalfVectorField(dimensions=INDEXED_DIMENSIONS)), name="halfvec_cosine_ops"
-                ),
-                condition=Q(
-                    models.lookups.Exact(
-                        models.Func("vector", function="vector_dims", output_field=models.IntegerField()),
-                        INDEXED_DIMENSIONS,
-                    )
-                ),
-                name="wordings_by_vector",
-            ),
+            # Recall searches only the first, so junk cannot crowd it, and it can afford a better graph.
+            _vector_index("approved_by_vector", approved=True, ef_construction=200),
+            _vector_index("unapproved_by_vector", approved=False, ef_construction=48),
         ]
 
 

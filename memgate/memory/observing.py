@@ -6,14 +6,16 @@ from dataclasses import dataclass, replace
 from django.db.models import Q
 from django.utils import timezone
 
+from memgate import limits
 from memgate.core import audit
 from memgate.core.access import Actor, role_of
 from memgate.core.models import Decision, Proposal, User
 from memgate.core.prepared import insert
 from memgate.core.transactions import changing
 from memgate.errors import Invalid
+from memgate.gate.neighbours import read_ahead
 from memgate.gate.types import Relation, Verdict
-from memgate.memory import candidates, evidence, flags, index, lifecycle, matching
+from memgate.memory import candidates, evidence, flags, index, lifecycle, matching, search
 from memgate.memory.candidates import DIRECT, Source
 from memgate.memory.models import Candidate, Evidence, Memory, Observation, session_key
 from memgate.memory.schemas import MemoryContent, ObservationIn
@@ -42,13 +44,14 @@ class _Report:
     session: str
     confidence: float | None
     source: Source
+    sharing_terms: list[search.Hit]
 
 
 def observe(actor: Actor, observation: ObservationIn, source: Source = DIRECT) -> Observed:
     actor.require_contributor()
     report = _prepare(actor, observation, source)
     with changing(actor.project):
-        matches = matching.find(actor, report.embedded)
+        matches = matching.find(actor, report.embedded, report.sharing_terms)
         target = matching.merge_target(matches, report.content, actor.project.pk)
         return _merge(actor, report, target) if target else _add(actor, report, matches)
 
@@ -75,17 +78,30 @@ def _prepare(actor: Actor, observation: ObservationIn, source: Source) -> _Repor
         lifetime=observation.expires_at.isoformat() if observation.expires_at else "long_term",
         loaded_from=source.loaded_from,
     )
+    embedding = index.Embedding(content.text)
     found = [
         flags.for_text("\n".join([text, *labels])),
         flags.for_secrets(secrets),
         flags.for_evidence(claims),
     ]
     session = session_key(actor, observation.session)
-    embedded = index.embed([content.text])[0]
-    return _Report(content, embedded, claims, flags.combined(*found), session, observation.confidence, source)
+    hits = matching.sharing_terms(actor, content.text)
+    read_ahead([content.text, *(hit.text for hit in hits)])
+    return _Report(
+        content,
+        embedding.result(),
+        claims,
+        flags.combined(*found),
+        session,
+        observation.confidence,
+        source,
+        hits,
+    )
 
 
 def reader_ids(actor: Actor, names: Sequence[str]) -> list[str]:
+    if len(names) > limits.READERS:
+        raise Invalid(f"A restricted memory has at most {limits.READERS} readers.")
     members = {
         user.name: user.pk for user in User.objects.filter(name__in=names) if role_of(user, actor.project)
     }
@@ -119,8 +135,8 @@ def _add(actor: Actor, report: _Report, matches: Sequence[matching.Match]) -> Ob
     observation = _observation(actor, report, memory, "new", report.evidence)
     wording, neighbours = index.wording_of(memory, report.embedded), matching.neighbours(memory, matches)
     insert(memory, wording, observation, *neighbours, *report.evidence)
-    candidates.requeue_contradicted(actor, memory, verdict, matches)
-    found, related = flags.combined(report.flags, rejections), matching.related(actor, memory)
+    matches = [candidates.requeue_contradicted(actor, memory, verdict, match) for match in matches]
+    found, related = flags.combined(report.flags, rejections), matching.related_among(matches)
     candidate = candidates.open_candidate(
         actor, memory, content, verdict, flags=found, source=report.source, related=related
     )

@@ -16,6 +16,7 @@ from memgate.core.pages import PageRequest, page
 from memgate.errors import Unauthenticated
 from memgate.memory import languages, ranking, recall
 from memgate.memory.filters import Filters
+from memgate.memory.index import Embedding
 from memgate.memory.models import Memory
 from memgate.memory.schemas import MemoryKind
 
@@ -135,7 +136,7 @@ def _why_not(agent: Actor, memory: Memory, task: str, filters: Filters, found: r
         )
     if objection := filters.objection(agent, memory):
         return Row(memory, None, objection)
-    fit = ranking.Search(agent, task, filters.conditions(agent)).fit(memory)
+    fit = ranking.Search(agent, Embedding(task), filters.conditions(agent)).fit(memory)
     return Row(
         memory, fit, _too_weak(fit, found) if fit.score < found.threshold else "Too many others fit better."
     )

@@ -24,7 +24,9 @@ REQUEST_WORDS = frozenset(
     query_terms("add change create fix get help implement make need new set update use want write")
 )
 
-POOL = 25  # memories are scored from each of the two searches
+# How many memories each search gives. Under a filter, the second also sets how deep the index is read.
+POOL_BY_WORDS = 25
+POOL_BY_MEANING = 36
 EXACT_WEIGHT = 3
 # How many rows the search by words may read for each term, where the model reads all of the task or none.
 ROWS_BESIDE_MEANING = 25
@@ -32,6 +34,7 @@ ROWS_ALONE = 100
 FEWEST_TERMS = 6
 
 NOT_CORE = ~Q(tier="core")
+_WORDS_ONLY = index.Embedded("")
 
 
 class Fit(NamedTuple):
@@ -55,40 +58,42 @@ class Fit(NamedTuple):
 class Search:
     """One task against the memories that the actor can recall, and that meet the conditions."""
 
-    def __init__(self, actor: Actor, task: str, conditions: Sequence[Q]) -> None:
+    def __init__(self, actor: Actor, task: index.Embedding, conditions: Sequence[Q]) -> None:
         self._actor, self._among = actor, search.Among(recallable=True, conditions=(*conditions, NOT_CORE))
-        self._queries = index.embed_query(task) or [index.Embedded(task)]
-        self._exact = exact_terms(task)
+        self._task, self._exact = task, exact_terms(task.text)
         self._vocabulary = search.vocabulary(actor, self._among)
-        asked = query_terms(task)
+        asked = query_terms(task.text)
         terms = [term for term in asked if term not in REQUEST_WORDS] or asked
         self._rarity = {term: self._vocabulary.rarity(term) for term in terms}
 
     def best(self, count: int) -> list[Fit]:
         """The memories worth scoring, best first."""
-        count, groups = max(count, POOL), self._groups()
+        hits = self._by_words(self._task.coverage, count)
+        queries = self._task.by_each_model()
+        if self._task.coverage and not queries:  # the embedder has failed, so the words must reach further
+            hits = self._by_words(0, count)
+        for query in queries:
+            if query.coverage:
+                hits += search.nearest(self._actor, self._among, query, max(count, POOL_BY_MEANING))
+        fits = [self._fit(hit, queries) for hit in {hit.memory_id: hit for hit in hits}.values()]
+        return sorted(fits, key=lambda fit: (-fit.score, fit.memory_id))
+
+    def fit(self, memory: Memory) -> Fit:
+        hits = search.of_memory(self._actor, self._among, memory)
+        if not hits:
+            return Fit(memory.pk, memory.text, memory.used_at)
+        return self._fit(hits[0], self._task.by_each_model())
+
+    def _by_words(self, known: float, count: int) -> list[search.Hit]:
         weights = {
             t: rarity * (EXACT_WEIGHT if t in self._exact else 1) for t, rarity in self._rarity.items()
         }
-        found = []
-        for query in self._queries:
-            hits = search.holding(self._actor, self._among, groups, weights, query, count)
-            if query.coverage:
-                hits += search.nearest(self._actor, self._among, query, count)
-            found += [(hit, query) for hit in hits]
-        return sorted(self._fits(found), key=lambda fit: (-fit.score, fit.memory_id))
+        return search.holding(
+            self._actor, self._among, self._groups(known), weights, max(count, POOL_BY_WORDS)
+        )
 
-    def fit(self, memory: Memory) -> Fit:
-        found = [
-            (hit, query)
-            for query in self._queries
-            for hit in search.of_memory(self._actor, self._among, memory, query)
-        ]
-        return next(iter(self._fits(found)), Fit(memory.pk, memory.text, memory.used_at))
-
-    def _groups(self) -> list[tuple[str, ...]]:
+    def _groups(self, known: float) -> list[tuple[str, ...]]:
         """What to look up. Common words add little to a score and much to the cost, so they go in pairs."""
-        known = self._queries[0].coverage
         rows = max(len(self._rarity), FEWEST_TERMS) * (known * ROWS_BESIDE_MEANING + (1 - known) * ROWS_ALONE)
         terms = sorted(self._vocabulary.rarest_first(list(self._rarity)), key=lambda t: t not in self._exact)
         groups = self._vocabulary.affordable(terms, round(rows))
@@ -97,12 +102,8 @@ class Search:
             groups.append((terms[0],))
         return groups
 
-    def _fits(self, found: Sequence[tuple[search.Hit, index.Embedded]]) -> list[Fit]:
-        """One for each memory, by the query of the model that made its vector, if there is one."""
-        compared = sorted(found, key=lambda pair: pair[0].similarity is not None)
-        return [self._fit(*pair) for pair in {pair[0].memory_id: pair for pair in compared}.values()]
-
-    def _fit(self, hit: search.Hit, query: index.Embedded) -> Fit:
+    def _fit(self, hit: search.Hit, queries: Sequence[index.Embedded]) -> Fit:
+        query = next((each for each in queries if each.embedder == hit.embedder), _WORDS_ONLY)
         shared = sorted(self._rarity.keys() & hit.terms)
         length = 1 + BM25_LENGTH_EFFECT * (len(hit.terms) / self._vocabulary.mean_length - 1)
         bm25 = exact = 0.0
@@ -112,13 +113,13 @@ class Search:
             if term in self._exact:
                 exact = max(exact, rarity)
         # Words take over for the part of the task that the model cannot read.
-        known = 0 if hit.similarity is None else query.coverage
+        known = query.coverage
         weight = known * WORDS_BESIDE_MEANING + (1 - known) * WORDS_ALONE
         return Fit(
             hit.memory_id,
             hit.text,
             hit.used_at,
-            meaning=known * max((hit.similarity or 0) - query.floor, 0) / (1 - query.floor),
+            meaning=known * max((hit.similarity(query) or 0) - query.floor, 0) / (1 - query.floor),
             words=weight * bm25 / math.sqrt(len(self._rarity) or 1),
             exact=CUT_OFF * exact,
             shared_terms=tuple(shared),

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from memgate.core.access import Actor
 from memgate.core.prepared import Slot, among, execute, prepared
-from memgate.memory import ranking
+from memgate.memory import index, ranking
 from memgate.memory.filters import Filters
 from memgate.memory.models import Memory, session_key
 from memgate.memory.ranking import Fit
@@ -76,9 +76,10 @@ def recall(
 
 def choose(actor: Actor, task: str, filters: Filters, *, limit: int, budget: int | None) -> Recall:
     """Core memories come first and outside the limit. The budget holds for all."""
+    embedding = index.Embedding(task) if task.strip() else None
     now, conditions = timezone.now(), filters.conditions(actor)
     core = [Fit(*row) for row in _core(actor, conditions).rows(now=now)] if filters.core else []
-    fits = ranking.Search(actor, task, conditions).best(limit) if task.strip() else []
+    fits = ranking.Search(actor, embedding, conditions).best(limit) if embedding else []
     threshold = ranking.threshold(fits)
     relevant = sorted((fit for fit in fits if fit.score >= threshold), key=lambda fit: -fit.standing(now))
     chosen, left_out = [], []

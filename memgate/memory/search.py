@@ -6,21 +6,42 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from django.db.models import BooleanField, Case, F, FloatField, Func, IntegerField, Q, QuerySet, Value, When
+import numpy as np
+from django.db.models import (
+    BinaryField,
+    F,
+    Func,
+    IntegerField,
+    Q,
+    QuerySet,
+)
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import Cast
 from django.utils import timezone
 from pgvector import HalfVector
-from pgvector.django import CosineDistance, HalfVectorField
+from pgvector.django import HalfVectorField, MaxInnerProduct
 
 from memgate.core.access import Actor
-from memgate.core.prepared import Encoded, Slot, execute, prepared
+from memgate.core.prepared import Encoded, Prepared, Slot, execute, prepared
 from memgate.memory.index import Embedded
-from memgate.memory.models import Lexemes, Memory, MemoryRevision, Wording
+from memgate.memory.models import Memory, MemoryRevision, Wording
 from memgate.memory.vocabulary import SAMPLE, Vocabulary
 
 VOCABULARIES_KEPT = 64
 WEIGHED_TERMS = 64
+
+# Wordings are ordered before they are joined, so that only as many memories are read as it takes.
+_HEAVIEST_FIRST = """
+    SELECT hit.* FROM (
+        SELECT id, (
+            SELECT sum(weight) FROM unnest(%(terms)s::text[], %(weights)s::float[]) AS asked(term, weight)
+            WHERE term = ANY(terms)
+        ) AS weight
+        FROM memory_wording WHERE array_to_tsvector(terms) @@ %(wanted)s::tsquery
+        ORDER BY weight DESC NULLS LAST, id OFFSET 0
+    ) AS ranked, LATERAL ({hit} OFFSET 0) AS hit
+    ORDER BY ranked.weight DESC NULLS LAST, ranked.id LIMIT {count:d}
+"""
 
 
 @dataclass(frozen=True)
@@ -32,7 +53,7 @@ class Among:
 
     def rows(self, actor: Actor) -> QuerySet[Any]:
         """One for each wording, with its columns under names that share one join."""
-        columns = ("id", "text", "fingerprint", "terms", "vector", "embedder")
+        columns = ("id", "text", "fingerprint", "terms", "vector", "embedder", "approved")
         memories = Memory.objects.all()
         memories = memories.recallable(actor, Slot("now")) if self.recallable else memories.visible_to(actor)
         rows: QuerySet[Any] = memories.filter(*self.conditions).alias(
@@ -48,29 +69,38 @@ class Hit(NamedTuple):
     used_at: datetime
     text: str
     terms: list[str]
-    similarity: float | None  # the cosine, if the wording has a vector from the query's model
+    embedder: str
+    vector: bytes | None  # in pgvector's binary form
+
+    def similarity(self, query: Embedded) -> float | None:
+        """The cosine, if the wording has a vector from the query's model."""
+        if self.vector is None or query.vector is None or self.embedder != query.embedder:
+            return None
+        return float(np.frombuffer(self.vector, ">f2", offset=4).astype(np.float32) @ query.vector)
 
 
-def identical(actor: Actor, among: Among, fingerprint: str, query: Embedded) -> list[Hit]:
+def identical(actor: Actor, among: Among, fingerprint: str) -> list[Hit]:
     """Newest first."""
-    return _hits(_identical(actor, among), query, fingerprint=fingerprint)
+    return _hits(_identical(actor, among), fingerprint=fingerprint)
 
 
-def of_memory(actor: Actor, among: Among, memory: Memory, query: Embedded) -> list[Hit]:
-    return _hits(_of_memory(actor, among), query, memory=memory.pk)
+def of_memory(actor: Actor, among: Among, memory: Memory) -> list[Hit]:
+    return _hits(_of_memory(actor, among), memory=memory.pk)
 
 
 def nearest(actor: Actor, among: Among, query: Embedded, count: int) -> list[Hit]:
-    return [] if query.vector is None else _hits(_nearest(actor, among, len(query.vector), count), query)
+    if query.vector is None:
+        return []
+    asked = {"vector": Encoded(HalfVector(query.vector).to_binary()), "embedder": query.embedder}
+    hits = _hits(_nearest(actor, among, True, len(query.vector), count), **asked)
+    if among.recallable:
+        return hits
+    hits += _hits(_nearest(actor, among, False, len(query.vector), count), **asked)
+    return sorted(hits, key=lambda hit: -(hit.similarity(query) or 0))[:count]
 
 
 def holding(
-    actor: Actor,
-    among: Among,
-    groups: Sequence[Sequence[str]],
-    weights: Mapping[str, float],
-    query: Embedded,
-    count: int,
+    actor: Actor, among: Among, groups: Sequence[Sequence[str]], weights: Mapping[str, float], count: int
 ) -> list[Hit]:
     """Of the wordings that hold every term of some group, those whose terms weigh most."""
     if not groups:
@@ -78,23 +108,22 @@ def holding(
     wanted = " | ".join(" & ".join(map(_lexeme, group)) for group in groups)
     heaviest = sorted(weights, key=lambda term: -weights[term])[:WEIGHED_TERMS]
     weighed = {"terms": heaviest, "weights": [float(weights[term]) for term in heaviest]}
-    return _hits(_holding(actor, among, count), query, wanted=wanted, **weighed)
+    sql = _HEAVIEST_FIRST.format(hit=_ranked(actor, among).sql, count=count)
+    return list(map(Hit._make, execute(sql, {"now": timezone.now(), "wanted": wanted, **weighed})))
 
 
 def _lexeme(term: str) -> str:
     return "'" + term.replace("\\", "\\\\").replace("'", "''") + "'"
 
 
-def _hits(statement: Any, query: Embedded, **values: Any) -> list[Hit]:
-    vector = None if query.vector is None else Encoded(HalfVector(query.vector).to_binary())
-    rows = statement.rows(now=timezone.now(), vector=vector, embedder=query.embedder, **values)
-    return list(map(Hit._make, rows))
+def _hits(statement: Prepared[Memory], **values: Any) -> list[Hit]:
+    return list(map(Hit._make, statement.rows(now=timezone.now(), **values)))
 
 
 def _as_hits(rows: QuerySet[Memory]) -> QuerySet[Memory, Any]:
-    cosine = Value(1) - CosineDistance("wording_vector", Slot("vector"))
-    similarity = Case(When(wording_embedder=Slot("embedder"), then=cosine), output_field=FloatField())
-    return rows.values_list("pk", "used_at", F("wording_text"), F("wording_terms"), similarity)
+    vector = Func("wording_vector", function="halfvec_send", output_field=BinaryField())
+    columns = (F(f"wording_{name}") for name in ("text", "terms", "embedder"))
+    return rows.values_list("pk", "used_at", *columns, vector)
 
 
 @prepared
@@ -108,34 +137,19 @@ def _of_memory(actor: Actor, among: Among) -> QuerySet[Memory, Any]:
 
 
 @prepared
-def _nearest(actor: Actor, among: Among, dimensions: int, count: int) -> QuerySet[Memory, Any]:
-    # Written as in the index's definition, so that PostgreSQL uses it.
-    sized = among.rows(actor).alias(
-        size=Func("wording_vector", function="vector_dims", output_field=IntegerField())
-    )
-    distance = CosineDistance(Cast("wording_vector", HalfVectorField(dimensions=dimensions)), Slot("vector"))
-    return _as_hits(sized.filter(size=dimensions, wording_embedder=Slot("embedder")).order_by(distance))[
-        :count
-    ]
+def _nearest(
+    actor: Actor, among: Among, approved: bool, dimensions: int, count: int
+) -> QuerySet[Memory, Any]:
+    # Written as in the indexes' definition, so that PostgreSQL uses one.
+    size = Func("wording_vector", function="vector_dims", output_field=IntegerField())
+    indexed = among.rows(actor).alias(size=size).filter(size=dimensions, wording_approved=approved)
+    distance = MaxInnerProduct(Cast("wording_vector", HalfVectorField(dimensions=dimensions)), Slot("vector"))
+    return _as_hits(indexed.filter(wording_embedder=Slot("embedder")).order_by(distance))[:count]
 
 
 @prepared
-def _holding(actor: Actor, among: Among, count: int) -> QuerySet[Memory, Any]:
-    holds = Func(
-        Lexemes("wording_terms"),
-        Slot("wanted"),
-        template="%(expressions)s::tsquery",
-        arg_joiner=" @@ ",
-        output_field=BooleanField(),
-    )
-    weight = RawSQL(
-        "SELECT sum(weight) FROM unnest(%s::text[], %s::float[]) AS asked(term, weight)"
-        " WHERE term = ANY(terms)",
-        [Slot("terms"), Slot("weights")],
-    )
-    return _as_hits(among.rows(actor).filter(holds).order_by(weight.desc(nulls_last=True), "wording_id"))[
-        :count
-    ]
+def _ranked(actor: Actor, among: Among) -> QuerySet[Memory, Any]:
+    return _as_hits(among.rows(actor).filter(wording_id=RawSQL("ranked.id", [])))
 
 
 _vocabularies: dict[tuple[str, bool], Vocabulary] = {}

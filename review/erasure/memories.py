@@ -109,7 +109,7 @@ def _erase_copies(ledger: Ledger, memory: Memory, scrub: Scrub) -> None:
     memory.refresh_from_db()
     if copying:
         _forget_neighbours(memory)
-        index.ensure_wording(memory, memory.text)
+        index.ensure_wording(memory, memory.text, approved=memory.revision is not None)
         audit.record(ledger.actor, "memory.words_erased", memory.pk)
     if was_waiting or (reworded and memory.is_approved):
         reason = f"Words from an erased run were replaced by {GAP}." if reworded else "Its run was erased."

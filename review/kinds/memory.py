@@ -103,7 +103,7 @@ class MemoryKind(Kind):
             memory.status, memory.status_reason, memory.superseded_by = Memory.Status.ACTIVE, "", None
         memory.save()
         _limit_proposals(memory)
-        index.ensure_wording(memory, memory.text)
+        index.ensure_wording(memory, memory.text, approved=True)
         Proposal.objects.filter(pk__in=decision.effects["outdated"]).update(status=Proposal.Status.OUTDATED)
         for other in Memory.objects.filter(pk__in=decision.effects["before"]).exclude(pk=memory.pk):
             other.status, other.superseded_by = Memory.Status.SUPERSEDED, memory

@@ -36,7 +36,7 @@ class Migration(migrations.Migration):
             fields=[
                 (
                     "id",
-                    models.CharField(
+                    memgate.core.models.base.IdField(
                         default=functools.partial(memgate.core.models.base.new_id, *("inv",)),
                         editable=False,
                         max_length=32,

@@ -24,7 +24,7 @@ class Migration(migrations.Migration):
                 ("last_login", models.DateTimeField(blank=True, null=True, verbose_name="last login")),
                 (
                     "id",
-                    models.CharField(
+                    memgate.core.models.base.IdField(
                         default=functools.partial(memgate.core.models.base.new_id, *("usr",)),
                         editable=False,
                         max_length=32,
@@ -46,7 +46,7 @@ class Migration(migrations.Migration):
             fields=[
                 (
                     "id",
-                    models.CharField(
+                    memgate.core.models.base.IdField(
                         default=functools.partial(memgate.core.models.base.new_id, *("tem",)),
                         editable=False,
                         max_length=32,
@@ -90,7 +90,7 @@ class Migration(migrations.Migration):
             fields=[
                 (
                     "id",
-                    models.CharField(
+                    memgate.core.models.base.IdField(
                         default=functools.partial(memgate.core.models.base.new_id, *("prj",)),
                         editable=False,
                         max_length=32,
@@ -168,7 +168,7 @@ class Migration(migrations.Migration):
             fields=[
                 (
                     "id",
-                    models.CharField(
+                    memgate.core.models.base.IdField(
                         default=functools.partial(memgate.core.models.base.new_id, *("tok",)),
                         editable=False,
                         max_length=32,
@@ -235,7 +235,7 @@ class Migration(migrations.Migration):
             fields=[
                 (
                     "id",
-                    models.CharField(
+                    memgate.core.models.base.IdField(
                         default=functools.partial(memgate.core.models.base.new_id, *("prp",)),
                         editable=False,
                         max_length=32,
@@ -331,7 +331,7 @@ class Migration(migrations.Migration):
             fields=[
                 (
                     "id",
-                    models.CharField(
+                    memgate.core.models.base.IdField(
                         default=functools.partial(memgate.core.models.base.new_id, *("job",)),
                         editable=False,
                         max_length=32,
@@ -387,7 +387,7 @@ class Migration(migrations.Migration):
             fields=[
                 (
                     "id",
-                    models.CharField(
+                    memgate.core.models.base.IdField(
                         default=functools.partial(memgate.core.models.base.new_id, *("dec",)),
                         editable=False,
                         max_length=32,
@@ -566,6 +566,15 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="proposal",
             index=models.Index(fields=["project", "status", "band", "group", "id"], name="queue_order"),
+        ),
+        migrations.AddIndex(
+            model_name="proposal",
+            index=models.Index(
+                condition=models.Q(("status__in", ["approved", "rejected"]), _negated=True),
+                fields=["project", "status"],
+                include=("visibility", "owner", "readers", "snoozed_until", "apart", "queued_at"),
+                name="undecided_proposals",
+            ),
         ),
         migrations.AddIndex(
             model_name="proposal",

@@ -1,6 +1,7 @@
 import secrets
 import time
 from functools import partial
+from typing import Any
 
 import pgtrigger
 from django.db import models
@@ -15,8 +16,14 @@ def new_salt() -> str:
     return secrets.token_hex(16)
 
 
-def id_field(prefix: str) -> "models.CharField[str, str]":
-    return models.CharField(primary_key=True, max_length=32, default=partial(new_id, prefix), editable=False)
+class IdField(models.CharField[str, str]):
+    def db_type(self, connection: Any) -> str:
+        """Spelt `varchar`, Django would give each key a second index, for LIKE, which ids never need."""
+        return f"character varying({self.max_length})"
+
+
+def id_field(prefix: str) -> IdField:
+    return IdField(primary_key=True, max_length=32, default=partial(new_id, prefix), editable=False)
 
 
 def append_only(*erasable: str) -> list[pgtrigger.Trigger]:

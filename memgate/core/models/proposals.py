@@ -84,6 +84,12 @@ class Proposal(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["project", "status", "band", "group", "id"], name="queue_order"),
+            models.Index(  # holds all that the queue's counts read
+                fields=["project", "status"],
+                include=["visibility", "owner", "readers", "snoozed_until", "apart", "queued_at"],
+                condition=~Q(status__in=["approved", "rejected"]),
+                name="undecided_proposals",
+            ),
             models.Index(fields=["batch"], condition=~Q(batch=""), name="proposals_by_batch"),
             models.Index(fields=["token"], condition=Q(status="pending", batch=""), name="pending_by_token"),
             models.Index(fields=["project"], condition=Q(status="pending", apart=True), name="pending_apart"),

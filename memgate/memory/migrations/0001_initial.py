@@ -55,7 +55,7 @@ class Migration(migrations.Migration):
             fields=[
                 (
                     "id",
-                    models.CharField(
+                    memgate.core.models.base.IdField(
                         default=functools.partial(memgate.core.models.base.new_id, *("mem",)),
                         editable=False,
                         max_length=32,
@@ -298,7 +298,7 @@ class Migration(migrations.Migration):
             fields=[
                 (
                     "id",
-                    models.CharField(
+                    memgate.core.models.base.IdField(
                         default=functools.partial(memgate.core.models.base.new_id, *("obs",)),
                         editable=False,
                         max_length=32,
@@ -468,6 +468,7 @@ class Migration(migrations.Migration):
                 ),
                 ("vector", pgvector.django.halfvec.HalfVectorField(null=True)),
                 ("embedder", models.TextField(blank=True)),
+                ("approved", models.BooleanField(default=False)),
                 (
                     "memory",
                     models.ForeignKey(
@@ -620,14 +621,35 @@ class Migration(migrations.Migration):
                     django.db.models.functions.comparison.Cast(
                         "vector", pgvector.django.halfvec.HalfVectorField(dimensions=384)
                     ),
-                    name="halfvec_cosine_ops",
+                    name="halfvec_ip_ops",
                 ),
                 condition=models.Q(
                     django.db.models.lookups.Exact(
                         models.Func("vector", function="vector_dims", output_field=models.IntegerField()), 384
-                    )
+                    ),
+                    ("approved", True),
                 ),
-                name="wordings_by_vector",
+                ef_construction=200,
+                name="approved_by_vector",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="wording",
+            index=pgvector.django.indexes.HnswIndex(
+                django.contrib.postgres.indexes.OpClass(
+                    django.db.models.functions.comparison.Cast(
+                        "vector", pgvector.django.halfvec.HalfVectorField(dimensions=384)
+                    ),
+                    name="halfvec_ip_ops",
+                ),
+                condition=models.Q(
+                    django.db.models.lookups.Exact(
+                        models.Func("vector", function="vector_dims", output_field=models.IntegerField()), 384
+                    ),
+                    ("approved", False),
+                ),
+                ef_construction=48,
+                name="unapproved_by_vector",
             ),
         ),
     ]

@@ -24,7 +24,7 @@ class Migration(migrations.Migration):
             fields=[
                 (
                     "id",
-                    models.CharField(
+                    memgate.core.models.base.IdField(
                         default=functools.partial(memgate.core.models.base.new_id, *("tsk",)),
                         editable=False,
                         max_length=32,
@@ -65,7 +65,7 @@ class Migration(migrations.Migration):
             fields=[
                 (
                     "id",
-                    models.CharField(
+                    memgate.core.models.base.IdField(
                         default=functools.partial(memgate.core.models.base.new_id, *("hnd",)),
                         editable=False,
                         max_length=32,

@@ -24,7 +24,7 @@ class Migration(migrations.Migration):
             fields=[
                 (
                     "id",
-                    models.CharField(
+                    memgate.core.models.base.IdField(
                         default=functools.partial(memgate.core.models.base.new_id, *("trj",)),
                         editable=False,
                         max_length=32,
