@@ -10,8 +10,11 @@ from django.core import serializers
 from django.db import connection
 from django.utils import timezone
 
+from memgate import limits
+from memgate.core.access import Actor
+from memgate.core.actions import add_member
 from memgate.core.models import Job, Proposal
-from memgate.memory import candidates
+from memgate.memory import candidates, matching
 from memgate.memory.models import Memory
 from tests.support.callers import Caller, body
 
@@ -113,6 +116,32 @@ def test_clear_junk_stays_filtered_though_it_disagrees(agent, reviewer):
         agent.observe(f"getUser is on line {line}")
 
     assert reviewer.proposals(status="pending") == []
+
+
+def test_a_rival_that_arrives_before_the_lock_is_still_compared(agent, other_agent, monkeypatch):
+    agent.observe("CI uploads coverage only from the main branch.")
+    search, rival = matching.sharing_terms, {}
+
+    def search_then_lose_the_race(*arguments):
+        monkeypatch.setattr(matching, "sharing_terms", search)
+        hits = search(*arguments)
+        rival.update(other_agent.observe("CI uses Node 18"))
+        return hits
+
+    monkeypatch.setattr(matching, "sharing_terms", search_then_lose_the_race)
+
+    related = agent.observe("CI uses Node 22")["related"]
+    assert {"memory": rival["memory"], "relation": "conflict"} in related
+
+
+def test_the_most_readers_are_stored_and_one_more_is_refused(project, agent):
+    names = [f"reader-{number}" for number in range(limits.READERS + 1)]
+    for name in names:
+        add_member(Actor.system(project), name, "viewer")
+    restricted = {"text": PNPM, "visibility": "restricted"}
+
+    assert "at most 64 readers" in agent.post("/observations", restricted | {"readers": names}).text
+    assert agent.post("/observations", restricted | {"readers": names[1:]}).status_code == 201
 
 
 def test_a_batch_refuses_only_its_bad_item(agent, web):

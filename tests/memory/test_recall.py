@@ -101,7 +101,8 @@ def test_core_memories_always_load_and_background_ones_when_asked_for(agent, rev
 
 
 def test_filters_come_before_ranking(agent, reviewer, monkeypatch):
-    monkeypatch.setattr(ranking, "POOL", 1)
+    monkeypatch.setattr(ranking, "POOL_BY_WORDS", 1)
+    monkeypatch.setattr(ranking, "POOL_BY_MEANING", 1)
     reviewer.remember("Refund amounts are logged with the order number.", paths=["web/**"], tags=["ui"])
     reviewer.remember(CENTS, kind="decision", paths=["api/**"], tags=["ledger"])
     task = "refund amounts are logged"
@@ -134,6 +135,18 @@ def test_the_earlier_model_serves_until_vectors_are_replaced(project, agent, rev
 
     assert run_jobs()[-1].result == {"embedded": 1}
     assert agent.recall(by_meaning) == [CENTS]
+
+
+def test_an_edit_is_found_by_its_meaning_and_its_undoing_too(agent, reviewer):
+    proposal = agent.observe(CENTS)
+    reviewer.approve(proposal["proposal"])
+    edit = {"base_revision": 1, "text": PROTO}
+    edited = body(agent.post(f"/memories/{proposal['memory']}/revisions", edit), 201)["proposal"]
+
+    reviewer.approve(edited)
+    assert (agent.recall("reimburse 12.50 dollars"), agent.recall("protobuf codegen")) == ([], [PROTO])
+    body(reviewer.decide(edited, "undo"))
+    assert agent.recall("reimburse 12.50 dollars") == [CENTS]
 
 
 def test_words_too_common_to_look_up_alone_find_a_memory_together(agent, reviewer, monkeypatch):

@@ -200,5 +200,7 @@ def refuse_machine_paths(server):
 
 
 if __name__ == "__main__":
+    if (FOLDER / f"{__version__}.zip").exists():
+        sys.exit(f"{__version__} is recorded already. Raise memgate.__version__ first.")
     with tempfile.TemporaryDirectory() as scratch:
         record(Path(scratch))
