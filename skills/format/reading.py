@@ -154,13 +154,14 @@ def _list(value: Any) -> list[str]:
 def _name(written: str, folder: str, body: str, notes: list[str]) -> str:
     if NAME.match(written):
         return written
-    heading = re.search(r"^#+ +(.+)", body, re.MULTILINE)
+    heading = re.search(r"^#+[^\S\n]+(.+)", body, re.MULTILINE)
     choices = [choice for choice in (written, folder, heading[1] if heading else "") if choice]
     if not choices:
         raise Invalid("SKILL.md has no name. Add `name: my-skill` to its front matter.")
     # A name in another script loses its meaning as a slug, and two such names must not become one.
     latin = [slug(choice) for choice in choices if not re.search(r"[^\W\x00-\u024f]", choice)]
-    suffix = hashlib.sha256(choices[0].encode(errors="replace")).hexdigest()[:6]
+    spelling = " ".join(unicodedata.normalize("NFKC", choices[0]).split())
+    suffix = hashlib.sha256(spelling.encode(errors="replace")).hexdigest()[:6]
     name = next(filter(None, latin), f"{slug(choices[0])[:56].rstrip('-') or 'skill'}-{suffix}")
     notes.append(
         f"The name {written!r} is not valid in the Agent Skills format, so it became {name!r}."
@@ -173,7 +174,7 @@ def _name(written: str, folder: str, body: str, notes: list[str]) -> str:
 def _opening(body: str) -> str:
     """The title and the first paragraph or list."""
     blocks = [block.strip() for block in re.split(r"\n\s*\n|^(#.*)$", body, flags=re.MULTILINE) if block]
-    title = next((block.lstrip("# ") for block in blocks if block.startswith("#")), "")
+    title = next((block.lstrip("#").strip() for block in blocks if block.startswith("#")), "")
     first = next((block for block in blocks if block and not block.startswith(("#", "```", "<"))), "")
     first = " ".join(re.sub(r"\n\s*[-*] +", "; ", first).removeprefix("- ").split())
     return _leading_sentences(": ".join(filter(None, (title, first))))

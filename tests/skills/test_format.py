@@ -95,6 +95,11 @@ def test_what_has_to_change_is_said_and_nothing_is_lost():
     assert len(reading.notes) == 2
 
 
+def test_a_name_made_from_a_heading_ignores_its_spaces():
+    headings = ("# QA 视觉测试", "# QA 视觉测试  ", "#\xa0QA\xa0视觉测试")
+    assert len({read_skill_md(f"{heading}\n\nOpen the page.").draft.name for heading in headings}) == 1
+
+
 def test_names_in_another_script_stay_distinct():
     names = {read_skill_md(f"---\nname: {name}\n---\nBody").draft.name for name in ("git 提交", "git 合并")}
     assert len(names) == 2
