@@ -1,6 +1,7 @@
 """Which proposals the queue page lists. All of its state lives in the address."""
 
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from urllib.parse import urlencode
 
 from django.db.models import Count, Q
@@ -34,13 +35,13 @@ class Queue:
         text["view"] = text["view"] if text["view"] in VIEWS else "pending"
         return cls(**text, page=int(page) if page.isdecimal() and len(page) < 7 else 0)
 
-    @property
+    @cached_property
     def query(self) -> str:
         return urlencode(
             {name: value for name, value in asdict(self).items() if value != getattr(Queue, name)}
         )
 
-    @property
+    @cached_property
     def listing_query(self) -> str:
         return replace(self, open="").query
 

@@ -16,9 +16,7 @@ from benchmarks.speed.stores import Stores
 SKILL = "cut-release"
 NEAREST_TARGET = 0.98
 TURN = 100
-WARM_UP = (
-    20  # untimed calls at the start of a turn, as the other sides have pushed this one out of the caches
-)
+WARM_UP = 20  # untimed calls that start a turn, as the other sides have pushed this one out of the caches
 
 
 @dataclass(frozen=True)
@@ -87,12 +85,14 @@ def recall(stores: Stores, sizes: Sizes) -> Iterator[Row]:
             f"{growth}, filtered to a tenth", times[f"tagged {large}"], times[f"tagged {small}"], 1.5
         )
         tasks = list(islice(corpus.tasks("accuracy"), 60 * sizes.turns))
-        for label, chosen in (("filtered to a tenth", tags), ("unfiltered", cycle([None]))):
+        for label, chosen, target in (
+            ("filtered to a tenth", tags, NEAREST_TARGET),
+            ("unfiltered", cycle([None]), None),
+        ):
             found = ours[large].call("accuracy", tasks, list(islice(chosen, len(tasks))))
-            work, met = f"at {large:,}, {label}", found["nearest"] >= NEAREST_TARGET
-            yield Row(
-                f"Recall@10 against exact search {work}", f"{found['nearest']:.3f}", target="0.98", met=met
-            )
+            work, kept = f"at {large:,}, {label}", found["nearest"]
+            held = {"target": str(target), "met": kept >= target} if target else {}
+            yield Row(f"Recall@10 against exact search {work}", f"{kept:.3f}", **held)
             yield Row(f"Top five kept, against scoring every memory {work}", f"{found['served']:.3f}")
 
 

@@ -23,10 +23,11 @@ _PROHIBITION = re.compile(r"^(?:do not|dont|never|不 要|禁 止|不 得|严 �
 
 def compare(a: str, b: str, *, similarity: float | None) -> Comparison | None:
     """`similarity` is the embedder's cosine, or None without one. The result is None for unrelated texts."""
-    if fingerprint(a) == fingerprint(b) or _same_but_for_filler(a, b):
-        return Comparison(Relation.DUPLICATE, True, "Nothing that matters differs.")
     first, second = claim_of(a), claim_of(b)
     closeness = _closeness(first, second, similarity)
+    may_be_same = similarity is None or max(similarity, closeness) >= _DUPLICATE
+    if may_be_same and (fingerprint(a) == fingerprint(b) or _same_but_for_filler(a, b)):
+        return Comparison(Relation.DUPLICATE, True, "Nothing that matters differs.")
     if closeness < _RELATED:
         return None
     if why := disagreement(first, second, closeness):
@@ -45,7 +46,6 @@ def compare(a: str, b: str, *, similarity: float | None) -> Comparison | None:
 def read_ahead(texts: Iterable[str]) -> None:
     """Does most of the work of comparing these, for a caller that is waiting for their similarity."""
     for text in texts:
-        fingerprint(text)
         claim_of(text)
 
 

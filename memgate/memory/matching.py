@@ -18,7 +18,7 @@ from memgate.text.tokenise import query_terms
 BY_VECTOR = 8
 SEARCH_WIDTH = 40  # a duplicate or a conflict is very near, so a narrow search finds it
 BY_TERMS = 4
-ROWS_BY_TERMS = 200
+ROWS_BY_TERMS = 120
 ANY_STATUS = search.Among(recallable=False)
 SHOWN = 5
 SCOPE_WIDTH = {"path": 0, "repository": 1, "team": 2, "global": 3}

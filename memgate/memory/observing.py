@@ -79,14 +79,14 @@ def _prepare(actor: Actor, observation: ObservationIn, source: Source) -> _Repor
         loaded_from=source.loaded_from,
     )
     embedding = index.Embedding(content.text)
+    hits = matching.sharing_terms(actor, content.text)
+    read_ahead([content.text, *(hit.text for hit in hits)])
     found = [
         flags.for_text("\n".join([text, *labels])),
         flags.for_secrets(secrets),
         flags.for_evidence(claims),
     ]
     session = session_key(actor, observation.session)
-    hits = matching.sharing_terms(actor, content.text)
-    read_ahead([content.text, *(hit.text for hit in hits)])
     return _Report(
         content,
         embedding.result(),
