@@ -75,7 +75,7 @@ def _with_standing(actor: Actor, ids: list[str]) -> dict[str, Memory]:
 @prepared
 def _visible(actor: Actor) -> QuerySet[Memory]:
     pending = Candidate.objects.filter(memory=OuterRef("pk"), proposal__status=Proposal.Status.PENDING)
-    standing = Q(status__in=[Memory.Status.ACTIVE, Memory.Status.ENFORCED]) | Exists(pending)
+    standing = Q(status__in=[Memory.Status.ACTIVE, Memory.Status.ENFORCED]) | Q(Exists(pending))
     return Memory.objects.visible_to(actor).filter(among("pk", "ids")).annotate(standing=standing)
 
 

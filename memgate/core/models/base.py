@@ -1,10 +1,14 @@
 import secrets
 import time
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import pgtrigger
 from django.db import models
+
+# Left open, so that a nullable foreign key to an id may be typed as taking None.
+Assigned = TypeVar("Assigned", contravariant=True)
+Read = TypeVar("Read", covariant=True)
 
 
 def new_id(prefix: str) -> str:
@@ -16,13 +20,13 @@ def new_salt() -> str:
     return secrets.token_hex(16)
 
 
-class IdField(models.CharField[str, str]):
+class IdField(models.CharField[Assigned, Read]):
     def db_type(self, connection: Any) -> str:
         """Spelt `varchar`, Django would give each key a second index, for LIKE, which ids never need."""
         return f"character varying({self.max_length})"
 
 
-def id_field(prefix: str) -> IdField:
+def id_field(prefix: str) -> IdField[str, str]:
     return IdField(primary_key=True, max_length=32, default=partial(new_id, prefix), editable=False)
 
 
