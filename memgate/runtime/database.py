@@ -1,5 +1,6 @@
 """The installation's database: the operator's own, or the embedded server."""
 
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -7,7 +8,10 @@ from pathlib import Path
 
 from memgate.home import home, make_home
 from memgate.runtime.cluster import Cluster
+from memgate.runtime.console import say
 from memgate.runtime.locks import is_held, locked
+
+REVIVED = "PostgreSQL had stopped, and is running again."
 
 
 def is_embedded() -> bool:
@@ -37,8 +41,11 @@ def running_database() -> Iterator[str]:
     with ExitStack() as membership:
         try:
             with locked(_control_lock(cluster)):
+                died_in_use = is_held(users) and not cluster.is_alive()
                 membership.enter_context(locked(users, shared=True))
                 cluster.start()
+                if died_in_use:
+                    say(REVIVED, logging.WARNING)
             yield cluster.url()
         finally:
             with locked(_control_lock(cluster)):

@@ -15,7 +15,7 @@ from typing import NoReturn, Self
 
 from memgate.errors import MemgateError, Unavailable
 from memgate.runtime.console import say
-from memgate.runtime.database import revive_database
+from memgate.runtime.database import REVIVED, revive_database
 
 TICK_SECONDS = 0.25
 GRACE_SECONDS = 8
@@ -107,7 +107,7 @@ class Supervisor:
     def _tend_database(self) -> None:
         try:
             if revive_database():
-                say("PostgreSQL had stopped, and is running again.", logging.WARNING)
+                say(REVIVED, logging.WARNING)
         except MemgateError as error:
             say(f"{error.message}\nTrying again in {LONGEST_PAUSE_SECONDS} seconds.", logging.ERROR)
             self._stopping.wait(LONGEST_PAUSE_SECONDS)

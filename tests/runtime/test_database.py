@@ -74,6 +74,17 @@ def test_committed_rows_survive_kill_9_and_a_reused_process_number(cluster):
         assert query(url, "SELECT number FROM kept") == 7
 
 
+def test_a_process_that_joins_a_dead_server_starts_it_and_says_so(cluster, capsys):
+    with running_database():
+        with running_database():
+            assert "had stopped" not in capsys.readouterr().err
+        os.kill(cluster.pid(), signal.SIGKILL)
+        eventually(lambda: not cluster.is_alive())
+        with running_database() as url:
+            assert query(url, "SELECT 7") == 7
+    assert "PostgreSQL had stopped" in capsys.readouterr().err
+
+
 def test_a_server_that_cannot_start_shows_its_log(cluster):
     with running_database():
         pass
