@@ -1,6 +1,7 @@
 """Calls to a memgate server."""
 
 import hashlib
+import ssl
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
@@ -25,12 +26,15 @@ class Client:
         credentials = url if isinstance(url, Credentials) else find_credentials(url, token)
         self.url = credentials.url
         self.identity = hashlib.sha256(f"{self.url} {credentials.token}".encode()).hexdigest()[:32]
+        # Plain HTTP gets a context that trusts nobody, since reading the certificates takes 100 ms.
+        verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if self.url.startswith("http://") else True
         self._http = httpx.Client(
             base_url=f"{self.url}/api/v1",
             headers=credentials.headers,
             timeout=timeout,
+            verify=verify,
             # A transport of its own keeps local requests away from any proxy, and still reads SSL_CERT_FILE.
-            transport=httpx.HTTPTransport() if credentials.is_local else None,
+            transport=httpx.HTTPTransport(verify=verify) if credentials.is_local else None,
         )
 
     def __enter__(self) -> Self:
