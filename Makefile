@@ -3,6 +3,12 @@ WORKERS ?= 3
 BIN := .venv/bin
 # The tests start hundreds of processes, each of which would compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
+# Installs into the environment $(1). uv takes seconds where pip takes minutes.
+ifneq ($(shell command -v uv),)
+install = uv pip install --quiet --python $(1)/bin/python
+else
+install = $(1)/bin/python -m pip install --quiet
+endif
 
 .PHONY: demo test pytest lint format snapshot tools
 
@@ -40,16 +46,16 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	$(call install,.venv) --constraint constraints.txt --editable .
 	touch $@
 
 .venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(call install,.venv) --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/installed
 
 .tools/%/installed: tests/tools/%.txt
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet --no-compile --requirement $<
+	$(call install,$(@D)) --requirement $<
 	touch $@
 
 .tools/node_modules/installed: tests/tools/package.json

@@ -6,10 +6,12 @@ import pytest
 
 class NothingHere(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.send_error(404)
+        self.send_response(404)
+        self.send_header("Content-Length", "0")
+        self.end_headers()
 
     def do_HEAD(self):
-        self.send_error(404)
+        self.do_GET()
 
     def log_message(self, *_):
         pass

@@ -9,6 +9,7 @@ import tempfile
 import venv
 import zipfile
 from importlib import metadata
+from importlib.util import cache_from_source
 from pathlib import Path
 
 import httpx
@@ -72,14 +73,15 @@ def dependencies(wheel, public):
     folder = public / "dependencies"
     (ours,) = metadata.distributions(path=[str(wheel)])
     for distribution in required(ours.requires, (), set()):
-        for file in distribution.files:
-            source, target = Path(file.locate()), folder / file
+        compiled = [Path(cache_from_source(file)) for file in distribution.files if file.suffix == ".py"]
+        for file in (*distribution.files, *compiled):
+            source, target = Path(distribution.locate_file(file)), folder / file
             if ".." not in file.parts and source.exists() and not target.exists():
                 target.parent.mkdir(parents=True, exist_ok=True)
                 try:
                     os.link(source, target)
                 except OSError:
-                    shutil.copy(source, target)
+                    shutil.copy2(source, target)
     return folder
 
 

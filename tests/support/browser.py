@@ -11,7 +11,7 @@ FLAGS = ["--disable-background-networking", "--disable-component-update", "--dis
 def browser():
     from playwright.sync_api import expect, sync_playwright
 
-    path = program("chromium", "chromium-browser", "google-chrome")
+    path = program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=FLAGS)

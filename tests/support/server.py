@@ -25,6 +25,7 @@ from memgate.home import cache
 
 MEMGATE = (sys.executable, "-P", "-m", "memgate")
 PATIENCE = 240
+PLAIN_HTTP = {"trust_env": False, "verify": False}  # no proxy, and no certificates to read
 
 
 def free_port():
@@ -143,14 +144,14 @@ class Server:
     def status(self, path="/readyz"):
         """The HTTP status, or None if nothing is listening."""
         try:
-            return httpx.get(self.url + path, trust_env=False, timeout=60).status_code
+            return httpx.get(self.url + path, timeout=60, **PLAIN_HTTP).status_code
         except httpx.TransportError:
             return None
 
     def api(self, token=None):
         """A client for `/api/v1`, as the first project's agent unless a token is given."""
         headers = {"Authorization": f"Bearer {token or self.agent_token}"}
-        client = httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, trust_env=False, timeout=60)
+        client = httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=60, **PLAIN_HTTP)
         self._clients.append(client)
         return client
 
