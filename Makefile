@@ -3,10 +3,12 @@ WORKERS ?= 3
 BIN := .venv/bin
 # The tests start hundreds of processes, each of which would compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
-# Installs into the environment $(1). uv takes seconds where pip takes minutes.
+# uv takes seconds where pip takes minutes.
 ifneq ($(shell command -v uv),)
+environment = uv venv --quiet --allow-existing --python $(PYTHON) $(1)
 install = uv pip install --quiet --python $(1)/bin/python
 else
+environment = $(PYTHON) -m venv $(1)
 install = $(1)/bin/python -m pip install --quiet
 endif
 
@@ -54,7 +56,7 @@ $(BIN)/python:
 	touch $@ .venv/installed
 
 .tools/%/installed: tests/tools/%.txt
-	$(PYTHON) -m venv $(@D)
+	$(call environment,$(@D))
 	$(call install,$(@D)) --requirement $<
 	touch $@
 

@@ -1,5 +1,7 @@
 """Bring an installation to the point where Django can use it."""
 
+import atexit
+import gc
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -18,7 +20,14 @@ SCHEMA_LOCK = int.from_bytes(b"memgate")
 _DATABASE_URL = re.compile(r"postgres(ql)?://([^@/?#]*@)?[^@/?#]*(/[^@?#]*)?(\?[^#]*)?")
 
 
+def _calm_garbage_collector() -> None:
+    """By default it spends a quarter of a start, and most of an exit, on objects that never die."""
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
+
+
 def setup_django() -> None:
+    _calm_garbage_collector()
     import django
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "memgate.settings"
