@@ -135,7 +135,7 @@ _database["OPTIONS"] = {
         "reconnect_timeout": 2,
     },
     "connect_timeout": 10,
-    "prepare_threshold": 1,  # for `memory.prepared`
+    "prepare_threshold": 1,  # for `core.prepared`
     **_database.get("OPTIONS", {}),
 }
 DATABASES = {"default": _database}

@@ -8,10 +8,10 @@ from django.utils import timezone
 from pgvector import HalfVector
 
 from memgate.core.access import Actor
+from memgate.core.prepared import execute
 from memgate.memory import index, ranking, recall, scoring, search
 from memgate.memory.filters import Filters
 from memgate.memory.models import Memory
-from memgate.memory.prepared import execute
 
 NEAREST = 10
 SERVED = 5

@@ -10,8 +10,8 @@ from django.utils import timezone
 from memgate.checks.portable.cues import cues_met
 from memgate.checks.portable.matcher import Action
 from memgate.core.access import Actor
+from memgate.core.prepared import Slot, prepared
 from memgate.memory.models import Memory
-from memgate.memory.prepared import Slot, prepared
 from memgate.memory.schemas import ActionIn, Cues
 
 

@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from memgate.checks.portable.globs import path_matches
 from memgate.core.access import Actor
+from memgate.core.prepared import Slot, prepared
 from memgate.memory.models import Checkout, Memory
-from memgate.memory.prepared import Slot, prepared
 from memgate.memory.tags import fitting
 from memgate.text.filenames import convention, is_personal
 

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 
 from memgate.core import jobs
 from memgate.core.models import Job, Project
+from memgate.core.prepared import execute
 from memgate.core.transactions import is_changing
 from memgate.errors import Unavailable
 from memgate.gate.neighbours import fingerprint
 from memgate.memory.models import Memory, Wording
-from memgate.memory.prepared import execute
 from memgate.text.embed import DEFAULT_MODEL, Embedder, earlier_embedder, get_embedder
 from memgate.text.embedders import Refused
 from memgate.text.passages import abridged, passages

@@ -11,7 +11,7 @@ from pgvector.django import HalfVectorField, HnswIndex
 
 from memgate.core.access import Actor
 from memgate.core.models import Decision, Project, Proposal, Token, User, Visibility, append_only, id_field
-from memgate.memory.prepared import Slot
+from memgate.core.prepared import Slot
 from memgate.memory.schemas import MemoryContent
 from memgate.trajectories.models import Step
 

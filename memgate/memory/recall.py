@@ -11,11 +11,11 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from memgate.core.access import Actor
+from memgate.core.prepared import Slot, among, execute, prepared
 from memgate.memory import calibration, cues, index, ranking, scoring
 from memgate.memory.filters import Filters
 from memgate.memory.habits import Habits
 from memgate.memory.models import Memory, Serving, session_key
-from memgate.memory.prepared import Slot, among, execute, prepared
 from memgate.memory.schemas import ActionIn
 from memgate.memory.scoring import Fit
 from memgate.protocol.lesson_files import mark

@@ -22,9 +22,9 @@ from pgvector import HalfVector
 from pgvector.django import HalfVectorField, MaxInnerProduct
 
 from memgate.core.access import Actor
+from memgate.core.prepared import Encoded, Prepared, Slot, execute, prepared
 from memgate.memory.index import Embedded, Vector
 from memgate.memory.models import Memory, MemoryRevision, Wording
-from memgate.memory.prepared import Encoded, Prepared, Slot, execute, prepared
 from memgate.memory.vocabulary import SAMPLE, Vocabulary
 
 VOCABULARIES_KEPT = 64

@@ -11,7 +11,7 @@ from memgate.errors import Unavailable
 
 PATIENCE_SECONDS = 20
 
-# With its defaults, a filtered HNSW scan misses most matching rows. The plan cache serves `memory.prepared`.
+# With its defaults, a filtered HNSW scan misses most matching rows. The plan cache serves `core.prepared`.
 SETTINGS = """
 SET hnsw.iterative_scan = relaxed_order;
 SET hnsw.ef_search = 100;

@@ -1,4 +1,4 @@
-"""Recall's queries, which Django compiles once and PostgreSQL plans once.
+"""Queries on hot paths, which Django compiles once and PostgreSQL plans once.
 
 Building and planning a query with a join or two takes about ten times as long as running it:
 

@@ -4,7 +4,7 @@ from django.db.models import Q
 
 from memgate.core.access import Actor
 from memgate.core.models import Project, Team
-from memgate.memory.prepared import Slot, among, execute, prepared
+from memgate.core.prepared import Slot, among, execute, prepared
 
 AWKWARD = '100% %(name)s %s $1 \'; -- \\ {a,"b"} 退款'
 
