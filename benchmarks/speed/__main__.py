@@ -2,8 +2,8 @@
 
     python -m benchmarks.speed [--quick] [--only WORK ...] [--cache FOLDER]
 
-The first run installs mem0, embeds 100,000 texts and fills the databases, all of which later runs reuse.
-The exit status is 1 if a target is missed.
+The first run installs mem0 and release 0.1.0, embeds 100,000 texts and fills the databases, all of which
+later runs reuse. The exit status is 1 if a target is missed.
 """
 
 import argparse
@@ -13,8 +13,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.speed import comparisons
-from benchmarks.speed.comparisons import Row, Sizes
+from benchmarks.speed.comparisons import Sizes
 from benchmarks.speed.crowd import crowd
+from benchmarks.speed.rows import HEADING, Row
 from benchmarks.speed.stores import Stores
 from memgate import home
 from memgate.runtime.database import running_database
@@ -26,7 +27,7 @@ COMPARISONS = {
     "pull": comparisons.pull,
     "decision": comparisons.decision,
 }
-QUICK = Sizes(small=1000, large=10_000, many_pending=1000, turns=1, crowd_seconds=10)
+QUICK = Sizes(memories=(1000,), behind_pages=1000, many_pending=500, turns=1, crowd_seconds=15)
 PEER_NOTE = (
     "mem0 ran without LLM extraction and without spaCy, on the same PostgreSQL and embedder, with HNSW."
 )
@@ -45,8 +46,8 @@ def main() -> None:
     everything = [*COMPARISONS, "crowd"]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--only", nargs="+", choices=everything, default=everything)
-    parser.add_argument("--quick", action="store_true", help="a tenth of the sizes, and fewer calls")
-    parser.add_argument("--cache", type=Path, default=home.cache() / "speed-benchmark", help="about 5 GB")
+    parser.add_argument("--quick", action="store_true", help="1,000 memories, and fewer calls")
+    parser.add_argument("--cache", type=Path, default=home.cache() / "speed-benchmark", help="about 8 GB")
     options = parser.parse_args()
     os.environ.pop("MEMGATE_EMBEDDER", None)
     os.environ.pop("DATABASE_URL", None)
@@ -54,14 +55,10 @@ def main() -> None:
     embed.download()
     stores = Stores(options.cache.resolve())
     os.environ["MEMGATE_HOME"] = str(stores.cluster.home)
-    print("| Work | p50 / p95, ms | Compared with | Ratio | Target | Met |\n|---|---|---|---|---|---|")
+    print(HEADING)
     missed = False
     for row in measure(stores, QUICK if options.quick else Sizes(), options.only):
-        met = {True: "yes", False: "no", None: ""}[row.met]
-        print(
-            f"| {row.work} | {row.measured} | {row.compared} | {row.ratio} | {row.target} | {met} |",
-            flush=True,
-        )
+        print(row, flush=True)
         missed |= row.met is False
     if {"recall", "observation"} & set(options.only):
         print(f"\n{PEER_NOTE}")

@@ -14,7 +14,7 @@ from http.client import HTTPConnection, HTTPMessage
 from typing import Any
 from urllib.parse import urlencode
 
-from benchmarks.speed.sides import ROOT
+from benchmarks.speed.versions import Version
 
 HOST = "127.0.0.1"
 QUEUE_PAGE = "/p/default/queue"
@@ -118,9 +118,12 @@ def free_port() -> int:
 
 
 @contextmanager
-def serving(command: Sequence[str], port: int, environment: Mapping[str, str], ready: str) -> Iterator[int]:
+def serving(
+    version: Version, arguments: Sequence[str], port: int, environment: Mapping[str, str], ready: str
+) -> Iterator[int]:
     """Runs a server until the block ends, once the path `ready` answers. Yields its process id."""
-    with subprocess.Popen(command, cwd=ROOT, env=environment, stdout=subprocess.DEVNULL) as process:
+    command = version.command(*arguments, port)
+    with subprocess.Popen(command, cwd=version.source, env=environment, stdout=subprocess.DEVNULL) as process:
         try:
             deadline = time.monotonic() + START_SECONDS
             while not _answers(port, ready):

@@ -1,17 +1,17 @@
 """The rows that are ratios. Their sides take turns, so a busy moment of the machine falls on all of them."""
 
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import partial
 from itertools import cycle, islice
-
-import numpy as np
 
 from benchmarks.speed import corpus
 from benchmarks.speed.callers import Agent, Caller, Reviewer, free_port, serving
+from benchmarks.speed.rows import Row, ratio_row
 from benchmarks.speed.sides import Side
 from benchmarks.speed.stores import Stores
+from benchmarks.speed.versions import CHECKOUT, Version
 
 SKILL = "cut-release"
 NEAREST_TARGET = 0.98
@@ -21,36 +21,12 @@ WARM_UP = 20  # untimed calls that start a turn, as the other sides have pushed 
 
 @dataclass(frozen=True)
 class Sizes:
-    small: int = 10_000
-    large: int = 100_000
+    memories: tuple[int, ...] = (1000, 10_000, 100_000)
+    behind_pages: int = 10_000
     few_pending: int = 100
     many_pending: int = 10_000
     turns: int = 5
     crowd_seconds: int = 60
-
-
-@dataclass(frozen=True)
-class Row:
-    work: str
-    measured: str
-    compared: str = ""
-    ratio: str = ""
-    target: str = ""
-    met: bool | None = None
-
-
-def ratio_row(work: str, measured: list[float], compared: list[float], target: float | None) -> Row:
-    """The target is held against the medians."""
-    ours, theirs = (np.percentile(times, [50, 95]) for times in (measured, compared))
-    ratios = ours / theirs
-    return Row(
-        work,
-        "{:.2f} / {:.2f}".format(*ours),
-        "{:.2f} / {:.2f}".format(*theirs),
-        "{:.2f}× / {:.2f}×".format(*ratios),
-        f"{target:.1f}×" if target else "",
-        bool(ratios[0] <= target) if target else None,
-    )
 
 
 def in_turns(
@@ -66,76 +42,74 @@ def in_turns(
 
 
 def recall(stores: Stores, sizes: Sizes) -> Iterator[Row]:
-    small, large = sizes.small, sizes.large
-    with ExitStack() as stack:
-        ours, peers = _both(stack, stores, sizes)
-        tags, timed = cycle(corpus.TAGS), {}
-        for size in (small, large):
-            timed[f"ours {size}"] = lambda task, side=ours[size]: side.time("recall", task)
-            timed[f"mem0 {size}"] = lambda task, side=peers[size]: side.time("recall", task)
-            timed[f"tagged {size}"] = lambda task, side=ours[size]: side.time("recall", task, [next(tags)])
-        times = in_turns(timed, corpus.tasks(), sizes.turns)
-        for size in (small, large):
-            yield ratio_row(
-                f"Recall at {size:,}, against mem0", times[f"ours {size}"], times[f"mem0 {size}"], 1
-            )
-        growth = f"Recall at {large:,}, against {small:,}"
-        yield ratio_row(growth, times[f"ours {large}"], times[f"ours {small}"], 1.5)
-        yield ratio_row(
-            f"{growth}, filtered to a tenth", times[f"tagged {large}"], times[f"tagged {small}"], 1.5
-        )
-        tasks = list(islice(corpus.tasks("accuracy"), 60 * sizes.turns))
-        for label, chosen, target in (
-            ("filtered to a tenth", tags, NEAREST_TARGET),
-            ("unfiltered", cycle([None]), None),
-        ):
-            found = ours[large].call("accuracy", tasks, list(islice(chosen, len(tasks))))
-            work, kept = f"at {large:,}, {label}", found["nearest"]
-            held = {"target": str(target), "met": kept >= target} if target else {}
-            yield Row(f"Recall@10 against exact search {work}", f"{kept:.3f}", **held)
-            yield Row(f"Top five kept, against scoring every memory {work}", f"{found['served']:.3f}")
+    for size in sizes.memories:
+        with ExitStack() as stack:
+            sides, tags = _three_sides(stack, stores, size), cycle(corpus.TAGS)
+            timed = {name: partial(side.time, "recall") for name, side in sides.items()}
+            ours, released, peer = in_turns(timed, corpus.tasks(), sizes.turns).values()
+            yield ratio_row(f"Recall at {size:,}, against mem0", ours, 1, released=released, compared=peer)
+            if size != max(sizes.memories):
+                continue
+            del sides["peer"]
+            tagged = {name: _tagged(side, cycle(corpus.TAGS)) for name, side in sides.items()}
+            ours, released = in_turns(tagged, corpus.tasks("tagged"), sizes.turns).values()
+            yield ratio_row("… filtered to a tenth", ours, 1, released=released)
+            tasks = list(islice(corpus.tasks("accuracy"), 60 * sizes.turns))
+            yield from _accuracy(sides, tasks, list(islice(tags, len(tasks))))
+
+
+def _tagged(side: Side, tags: Iterator[str]) -> Callable[[str], float]:
+    return lambda task: side.time("recall", task, [next(tags)])
+
+
+def _accuracy(sides: Mapping[str, Side], tasks: list[str], tags: list[str]) -> Iterator[Row]:
+    for label, chosen in (("filtered to a tenth", tags), ("unfiltered", [None] * len(tasks))):
+        ours, released = (side.call("accuracy", tasks, chosen) for side in sides.values())
+        held = {"target": str(NEAREST_TARGET), "met": ours["nearest"] >= NEAREST_TARGET} if chosen[0] else {}
+        nearest, served = ([f"{each[name]:.3f}" for each in (ours, released)] for name in ours)
+        yield Row(f"… recall@10 against exact search, {label}", *nearest, **held)
+        yield Row(f"… top five kept, against scoring every memory, {label}", *served)
 
 
 def observation(stores: Stores, sizes: Sizes) -> Iterator[Row]:
-    with ExitStack() as stack:
-        ours, peers = _both(stack, stores, sizes)
-        timed = {
-            f"{name} {size}": lambda text, side=side: side.time("observe", text)
-            for name, by_size in (("ours", ours), ("mem0", peers))
-            for size, side in by_size.items()
-        }
-        times = in_turns(timed, (lesson.text for lesson in corpus.lessons("observed")), sizes.turns)
-    for size in ours:
+    for size in sizes.memories:
+        with ExitStack() as stack:
+            sides = _three_sides(stack, stores, size)
+            timed = {name: partial(side.time, "observe") for name, side in sides.items()}
+            texts = (lesson.text for lesson in corpus.lessons("observed"))
+            ours, released, peer = in_turns(timed, texts, sizes.turns).values()
         work = f"An observation at {size:,}, against mem0's add"
-        yield ratio_row(work, times[f"ours {size}"], times[f"mem0 {size}"], 2)
+        yield ratio_row(work, ours, 1.5, released=released, compared=peer)
 
 
 def pull(stores: Stores, sizes: Sizes) -> Iterator[Row]:
     with ExitStack() as stack:
-        side, port = _web(stack, stores, stores.ours(sizes.small))
-        side.call("publish_skill", SKILL)
-        agent = stack.enter_context(closing(Agent(port, side.call("token", "agent"))))
+        timed = {}
+        for name, version in (("released", stores.release), ("ours", CHECKOUT)):
+            side, port = _web(stack, stores, version, stores.memories(version, sizes.behind_pages))
+            side.call("publish_skill", SKILL)
+            agent = stack.enter_context(closing(Agent(port, side.call("token", "agent"))))
+            timed[name] = lambda _, agent=agent: agent.pull(SKILL).milliseconds
         anyone = stack.enter_context(closing(Caller(port, {})))
-        timed = {
-            "pull": lambda _: agent.pull(SKILL).milliseconds,
-            "bare": lambda _: anyone.ask("/api/v1/bare", [204]).milliseconds,
-        }
-        times = in_turns(timed, cycle([""]), 4 * sizes.turns)
-    yield ratio_row("A pinned pull answered 304, against a bare route", times["pull"], times["bare"], 1.5)
+        timed["bare"] = lambda _: anyone.ask("/api/v1/bare", [204]).milliseconds
+        released, ours, bare = in_turns(timed, cycle([""]), 2 * sizes.turns).values()
+    work = "A pinned pull answered 304, against a bare route"
+    yield ratio_row(work, ours, 1.5, released=released, compared=bare)
 
 
 def decision(stores: Stores, sizes: Sizes) -> Iterator[Row]:
+    few, many = sizes.few_pending, sizes.many_pending
     with ExitStack() as stack:
         timed = {}
-        for pending in (sizes.many_pending, sizes.few_pending):
-            side, port = _web(stack, stores, stores.with_pending(sizes.small, pending))
+        for version, pending in ((CHECKOUT, few), (stores.release, few), (CHECKOUT, many)):
+            store = stores.memories(version, sizes.behind_pages, pending)
+            side, port = _web(stack, stores, version, store)
             reviewer = stack.enter_context(closing(Reviewer(port, side.call("session"))))
-            timed[str(pending)] = _deciding(side, reviewer, pending)
-        many, few = in_turns(
-            timed, cycle(["approve", "approve", "reject:one_task"]), sizes.turns, 40
-        ).values()
-    work = f"A decision and the next item, {sizes.many_pending:,} pending against {sizes.few_pending:,}"
-    yield ratio_row(work, many, few, 1.5)
+            timed[store] = _deciding(side, reviewer, pending)
+        actions = cycle(["approve", "approve", "reject:one_task"])
+        ours, released, crowded = in_turns(timed, actions, sizes.turns, 30).values()
+    yield ratio_row(f"A decision and the next card, {few:,} pending", ours, 1 / 3, released=released)
+    yield ratio_row(f"… {many:,} pending, against {few:,}", crowded, 1.5, compared=ours)
 
 
 def _deciding(side: Side, reviewer: Reviewer, pending: int) -> Callable[[str], float]:
@@ -149,20 +123,20 @@ def _deciding(side: Side, reviewer: Reviewer, pending: int) -> Callable[[str], f
     return decide
 
 
-def _both(stack: ExitStack, stores: Stores, sizes: Sizes) -> tuple[dict[int, Side], dict[int, Side]]:
-    ours, peers = {}, {}
-    for size in (sizes.small, sizes.large):
-        ours[size] = stack.enter_context(
-            stores.our_side(stack.enter_context(stores.copy_of(stores.ours(size))))
-        )
-        peers[size] = stack.enter_context(
-            stores.peer_side(stack.enter_context(stores.copy_of(stores.peers(size))))
-        )
-    return ours, peers
+def _three_sides(stack: ExitStack, stores: Stores, size: int) -> dict[str, Side]:
+    def copy(store: str) -> str:
+        return stack.enter_context(stores.copy_of(store))
+
+    sides = {
+        "ours": stores.side(CHECKOUT, copy(stores.memories(CHECKOUT, size))),
+        "released": stores.side(stores.release, copy(stores.memories(stores.release, size))),
+        "peer": stores.peer_side(copy(stores.peers(size))),
+    }
+    return {name: stack.enter_context(side) for name, side in sides.items()}
 
 
-def _web(stack: ExitStack, stores: Stores, store: str) -> tuple[Side, int]:
+def _web(stack: ExitStack, stores: Stores, version: Version, store: str) -> tuple[Side, int]:
     database, port = stack.enter_context(stores.copy_of(store)), free_port()
-    command = [sys.executable, "-m", "benchmarks.speed.server", str(port)]
-    stack.enter_context(serving(command, port, stores.environment(database), "/healthz"))
-    return stack.enter_context(stores.our_side(database)), port
+    environment = stores.environment(database)
+    stack.enter_context(serving(version, ["benchmarks.speed.server"], port, environment, "/healthz"))
+    return stack.enter_context(stores.side(version, database)), port

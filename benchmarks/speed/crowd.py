@@ -6,32 +6,58 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from http.client import HTTPException
 from itertools import count, cycle
 from os import environ
 
-import numpy as np
 import psutil
 
 from benchmarks.speed import corpus
 from benchmarks.speed.callers import Agent, Caller, Reply, Reviewer, UnexpectedReply, free_port, serving
-from benchmarks.speed.comparisons import SKILL, Row, Sizes
+from benchmarks.speed.comparisons import SKILL, Sizes
+from benchmarks.speed.rows import Row, spread
 from benchmarks.speed.stores import Stores
+from benchmarks.speed.versions import CHECKOUT, Version
 from memgate.runtime.cluster import NAME
 from memgate.runtime.database import running_database
 
 AGENTS = 32
 REVIEWERS = 2
+TARGET = 3
 MEMORY_TARGET = 1.5e9
 
 Work = Iterator[tuple[str, Callable[[], Reply | None]]]
 
 
+@dataclass(frozen=True)
+class Served:
+    times: dict[str, list[float]]
+    errors: int
+    peak_bytes: int
+    per_second: float
+
+    def cells(self) -> tuple[str, ...]:
+        return f"{self.per_second:.1f} a second", str(self.errors), f"{self.peak_bytes / 1e9:.2f} GB"
+
+
 def crowd(stores: Stores, sizes: Sizes) -> Iterator[Row]:
     """Call it with PostgreSQL stopped, so that `serve` starts its own, as it does for a user."""
+    ours, released = (_serve(stores, version, sizes) for version in (CHECKOUT, stores.release))
+    answered, errors, memory = zip(ours.cells(), released.cells(), strict=True)
+    ratio = ours.per_second / released.per_second
+    title = f"Requests answered to {AGENTS} agents and {REVIEWERS} reviewers, at {max(sizes.memories):,}"
+    yield Row(title, *answered, "", f"{ratio:.2f}×", f"at least {TARGET}×", ratio >= TARGET)
+    yield Row("… errors", *errors, target="0", met=not ours.errors)
+    yield Row("… peak memory (PSS)", *memory, target="under 1.5 GB", met=ours.peak_bytes < MEMORY_TARGET)
+    for name in sorted(ours.times):
+        yield Row(f"… {name}", spread(ours.times[name]), spread(released.times[name]))
+
+
+def _serve(stores: Stores, version: Version, sizes: Sizes) -> Served:
     with running_database():
-        stores.replace(NAME, stores.ours(sizes.large))
-        with stores.our_side(NAME) as side:
+        stores.replace(NAME, stores.memories(version, max(sizes.memories)))
+        with stores.side(version, NAME) as side:
             side.call("publish_skill", SKILL)
             side.call("fill_queue", sizes.few_pending, "pending")
             tokens = [side.call("token", "agent") for _ in range(AGENTS)]
@@ -43,7 +69,7 @@ def crowd(stores: Stores, sizes: Sizes) -> Iterator[Row]:
             while time.monotonic() < end:
                 name, ask = next(work)
                 try:
-                    if reply := ask():
+                    if (reply := ask()) and time.monotonic() < end:
                         times[name if reply.status != 409 else "decision already made"].append(
                             reply.milliseconds
                         )
@@ -51,9 +77,7 @@ def crowd(stores: Stores, sizes: Sizes) -> Iterator[Row]:
                     errors.append(error)
                     caller.close()
 
-    with serving(
-        [sys.executable, "-m", "memgate", "serve", "--port", str(port)], port, environ, "/readyz"
-    ) as pid:
+    with serving(version, ["memgate", "serve", "--port"], port, environ, "/readyz") as pid:
         agents = [Agent(port, token) for token in tokens]
         reviewers = [Reviewer(port, session) for session in sessions]
         work = [(agent, _agents_work(agent, number)) for number, agent in enumerate(agents)]
@@ -67,12 +91,7 @@ def crowd(stores: Stores, sizes: Sizes) -> Iterator[Row]:
             time.sleep(2)
     for error in errors[:10]:
         print(error, file=sys.stderr)
-    title = f"{AGENTS} agents and {REVIEWERS} reviewers for {sizes.crowd_seconds} s at {sizes.large:,}"
-    answered = sum(map(len, times.values()))
-    yield Row(title, f"{answered:,} requests, {len(errors)} errors", target="no errors", met=not errors)
-    yield Row("… peak memory (PSS)", f"{peak / 1e9:.2f} GB", target="1.5 GB", met=peak < MEMORY_TARGET)
-    for name, each in sorted(times.items()):
-        yield Row(f"… {name} ({len(each):,})", "{:.0f} / {:.0f}".format(*np.percentile(each, [50, 95])))
+    return Served(times, len(errors), peak, sum(map(len, times.values())) / sizes.crowd_seconds)
 
 
 def _agents_work(agent: Agent, number: int) -> Work:

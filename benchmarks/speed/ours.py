@@ -1,38 +1,32 @@
 """memgate's side. Timed calls are the routes' own functions, from the parsed request to the reply."""
 
-from datetime import timedelta
 from functools import cache, cached_property
 from itertools import cycle
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from benchmarks.speed import corpus, sides, vectors
+from benchmarks.speed import corpus, sides
 from memgate.runtime.startup import installation, setup_django
 
 setup_django()
 
 from django.conf import settings
 from django.test import Client
-from django.utils import timezone
 
-from benchmarks.speed import accuracy, loading
+from benchmarks.speed import accuracy
 from memgate.core import jobs
 from memgate.core.access import Actor, authenticate
 from memgate.core.actions import add_token
-from memgate.core.bootstrap import first_run
 from memgate.core.models import Project, Proposal, Role
 from memgate.core.models.base import new_id
-from memgate.memory import api, index
+from memgate.memory import api
 from memgate.memory.schemas import ObservationIn
-from memgate.text.embed import get_embedder
 from review.actions import decide
 from review.ruling import Ruling
 from skills.actions import propose_skill
 from skills.format.draft import SkillDraft
 
 AGENTS = 64
-APPROVED_AGO = timedelta(days=7)  # so that serving a memory also has to note that it is still in use
 
 _lessons = cache(corpus.lessons)  # a series goes on from where it was left
 
@@ -63,21 +57,8 @@ class Ours:
         steps = "\n".join(f"1. {lesson.text}" for lesson in corpus.first_lessons(20, "skill"))
         draft = SkillDraft(name, "Release the service. Use when asked to cut a release.", steps)
         proposal = propose_skill(self._requests[0].auth, draft, base_revision=None).proposal
-        decide(
-            reviewer, proposal.pk, Ruling(action="approve", digest=proposal.digest, override=loading.OVERRIDE)
-        )
-
-    def load(self, size: int, folder: str) -> None:
-        lessons, embedder = corpus.first_lessons(size), get_embedder()
-        texts = [lesson.text for lesson in lessons]
-        embedded = [
-            index.Embedded(text, vector, embedder.name)
-            for text, vector in zip(texts, vectors.embedded(texts, embedder, Path(folder)), strict=True)
-        ]
-        first_run()
-        agent, reviewer = (authenticate(self.token(role)) for role in (Role.AGENT, Role.REVIEWER))
-        with loading.search_indexes_built_last():
-            loading.load_approved(agent, reviewer, lessons, embedded, timezone.now() - APPROVED_AGO)
+        ruling = Ruling(action="approve", digest=proposal.digest, override="Benchmark data.")
+        decide(reviewer, proposal.pk, ruling)
 
     def fill_queue(self, pending: int, series: str) -> None:
         lessons = _lessons(series)

@@ -6,10 +6,9 @@ import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
-from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parents[2]
+from benchmarks.speed.versions import Version
 
 
 class Side:
@@ -32,9 +31,9 @@ class Side:
 
 
 @contextmanager
-def started(python: Path | str, module: str, environment: Mapping[str, str]) -> Iterator[Side]:
+def started(version: Version, module: str, environment: Mapping[str, str]) -> Iterator[Side]:
     pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([python, "-m", module], cwd=ROOT, env=environment, **pipes) as process:
+    with subprocess.Popen(version.command(module), cwd=version.source, env=environment, **pipes) as process:
         yield Side(process)
 
 

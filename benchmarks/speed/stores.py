@@ -1,27 +1,27 @@
-"""The databases that are measured. Each is filled once and kept, and every measurement works on a copy."""
+"""The databases that are measured. Each is filled once and kept, and every measurement works on a copy.
+
+The release fills memgate's, and this checkout upgrades them, so that both answer from the same rows.
+"""
 
 import hashlib
 import os
-import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.metadata import version
 from pathlib import Path
 
 import psycopg
 
-from benchmarks.speed import sides
-from benchmarks.speed.sides import ROOT, Side
+from benchmarks.speed import sides, versions
+from benchmarks.speed.sides import Side
+from benchmarks.speed.versions import CHECKOUT, ROOT, Version
 from memgate.runtime.cluster import Cluster
 from memgate.text.embed import get_embedder
 
-PEER_REQUIREMENTS = Path(__file__).with_name("peer-requirements.txt")
-EMBEDDER_PACKAGES = ("numpy", "onnxruntime", "platformdirs", "PyStemmer", "tokenizers")
 TEXT_SOURCES = ("benchmarks/speed/corpus.py", "benchmarks/data/speed-words.toml")
-SCHEMA_SOURCES = ("memgate/*/migrations/0*.py", "skills/**/migrations/0*.py", "review/**/migrations/0*.py")
+SCHEMA_SOURCES = ("memgate/**/migrations/0*.py", "skills/**/migrations/0*.py", "review/**/migrations/0*.py")
 
 
 @dataclass(frozen=True)
@@ -32,35 +32,50 @@ class Stores:
     def cluster(self) -> Cluster:
         return Cluster(self.cache / "home")
 
-    def ours(self, size: int) -> str:
-        def fill(database: str) -> None:
-            with self.our_side(database) as side:
-                side.call("load", size, str(self.cache))
+    @cached_property
+    def release(self) -> Version:
+        return versions.release(self.cache)
 
-        return self._kept(f"ours_{size}", TEXT_SOURCES + SCHEMA_SOURCES, fill)
+    def memories(self, version: Version, size: int, pending: int = 0) -> str:
+        if version != CHECKOUT:
+            return self._queued(size, pending) if pending else self._released(size)
 
-    def with_pending(self, size: int, pending: int) -> str:
-        def fill(database: str) -> None:
-            with self.our_side(database) as side:
+        def upgrade(database: str) -> None:
+            with self.side(CHECKOUT, database) as side:
                 side.call("fill_queue", pending, "pending")
 
-        return self._kept(f"queue_{size}_{pending}", TEXT_SOURCES + SCHEMA_SOURCES, fill, self.ours(size))
+        return self._kept(f"upgraded_{size}_{pending}", SCHEMA_SOURCES, upgrade, self._released(size))
+
+    def _released(self, size: int) -> str:
+        def fill(database: str) -> None:
+            with self.side(self.release, database) as side:
+                side.call("load", size, str(self.cache))
+
+        return self._kept(f"released_{size}", (), fill)
+
+    def _queued(self, size: int, pending: int) -> str:
+        def fill(database: str) -> None:
+            with self.side(self.release, database) as side:
+                side.call("fill_queue", pending, "pending")
+
+        return self._kept(f"queued_{size}_{pending}", (), fill, self._released(size))
 
     def peers(self, size: int) -> str:
         def fill(database: str) -> None:
             with self.peer_side(database) as side:
                 side.call("load", size, str(self.cache))
 
-        return self._kept(f"peer_{size}", (*TEXT_SOURCES, str(PEER_REQUIREMENTS.relative_to(ROOT))), fill)
+        requirements = str(versions.PEER_REQUIREMENTS.relative_to(ROOT))
+        return self._kept(f"peer_{size}", (*TEXT_SOURCES, requirements), fill)
 
-    def our_side(self, database: str) -> AbstractContextManager[Side]:
-        return sides.started(sys.executable, "benchmarks.speed.ours", self.environment(database))
+    def side(self, version: Version, database: str) -> AbstractContextManager[Side]:
+        return sides.started(version, "benchmarks.speed.ours", self.environment(database))
 
     def peer_side(self, database: str) -> AbstractContextManager[Side]:
-        return sides.started(self._peer_python(), "benchmarks.speed.peer", self.environment(database))
+        return sides.started(versions.peer(self.cache), "benchmarks.speed.peer", self.environment(database))
 
     def environment(self, database: str) -> dict[str, str]:
-        return {**os.environ, "DATABASE_URL": self.cluster.url(database)}
+        return {**os.environ, "DATABASE_URL": self.cluster.url(database), "MEMGATE_SKIP_UPGRADE_BACKUP": "1"}
 
     @contextmanager
     def copy_of(self, database: str) -> Iterator[str]:
@@ -97,15 +112,3 @@ class Stores:
         with psycopg.connect(self.cluster.url(database), autocommit=True) as connection:
             cursor = connection.execute(statement)
             return cursor.fetchall() if cursor.description else []
-
-    def _peer_python(self) -> Path:
-        wanted = PEER_REQUIREMENTS.read_text() + "".join(f"{n}=={version(n)}\n" for n in EMBEDDER_PACKAGES)
-        folder = self.cache / "peer"
-        python, installed, asked = folder / "bin" / "python", folder / "installed.txt", folder / "asked.txt"
-        if not installed.exists() or installed.read_text() != wanted:
-            print("Installing mem0 in an environment of its own", file=sys.stderr)
-            subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
-            asked.write_text(wanted)
-            subprocess.run([python, "-m", "pip", "install", "-qq", "--requirement", asked], check=True)
-            asked.replace(installed)
-        return python
