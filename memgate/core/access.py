@@ -1,9 +1,10 @@
 """Who is acting, and how far their role reaches. Every action takes an `Actor`."""
 
 import hashlib
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
 from datetime import timedelta
+from typing import Self
 
 from django.contrib.postgres.expressions import ArraySubquery
 from django.db.models import OuterRef, Q, QuerySet
@@ -11,6 +12,7 @@ from django.utils import timezone
 
 from memgate import limits
 from memgate.core.models import Membership, Place, Project, Role, Token, User, Visibility
+from memgate.core.prepared import ANY_TOKEN, ANY_USER, Interchangeable, Slot, prepared
 from memgate.errors import Forbidden, NotFound, Unauthenticated
 
 RANK = {Role.AGENT: 0, Role.VIEWER: 1, Role.REVIEWER: 2, Role.ADMIN: 3}
@@ -18,7 +20,7 @@ LAST_USE_PRECISION = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
-class Actor:
+class Actor(Interchangeable):
     project: Project
     role: Role
     user: User | None = None
@@ -88,6 +90,16 @@ class Actor:
             )
         return audience
 
+    def likeness(self) -> Hashable:
+        """A project's callers share prepared statements, or a crowd would push each other's plans out."""
+        return self.project.pk, self.project.team_id, self.role, bool(self.user), bool(self.token)
+
+    def stand_in(self) -> Self:
+        return replace(self, user=self.user and User(pk=ANY_USER), token=self.token and Token(pk=ANY_TOKEN))
+
+    def ids(self) -> dict[str, str | None]:
+        return {"actor_user": self.user_id, "actor_token": self.token_id}
+
 
 def hash_secret(secret: str) -> str:
     # Secrets are long and random, so a plain hash is enough and survives a change of SECRET_KEY.
@@ -103,10 +115,15 @@ def _highest(roles: Iterable[str]) -> Role | None:
     return max(map(Role, roles), key=RANK.__getitem__, default=None)
 
 
-def actor_for_user(user: User, project_slug: str) -> Actor:
+@prepared
+def _with_roles_of_user() -> QuerySet[Project]:
     held = Membership.objects.covering_ids(OuterRef("pk"), OuterRef("team"))
-    roles = ArraySubquery(held.filter(user=user, user__is_active=True).values("role"))
-    project = Project.objects.filter(slug=project_slug).annotate(roles=roles).first()
+    roles = ArraySubquery(held.filter(user=Slot("user"), user__is_active=True).values("role"))
+    return Project.objects.filter(slug=Slot("slug")).annotate(roles=roles)
+
+
+def actor_for_user(user: User, project_slug: str) -> Actor:
+    project = _with_roles_of_user().first(user=user.pk, slug=project_slug)
     role = project and _highest(vars(project)["roles"])
     if not project or not role:
         raise NotFound("There is no such project, or you are not a member of it.")
@@ -134,14 +151,19 @@ def _acting_for(token: Token, owner_role: Role | None) -> Actor:
     return Actor(token.project, min(Role(token.role), owner_role, key=RANK.__getitem__), token.owner, token)
 
 
+@prepared
 def _with_owner_roles() -> QuerySet[Token]:
     held = Membership.objects.covering_ids(OuterRef("project"), OuterRef("project__team"))
     roles = ArraySubquery(held.filter(user=OuterRef("owner")).values("role"))
-    return Token.objects.select_related("project", "owner").annotate(owner_roles=roles)
+    return (
+        Token.objects.filter(digest=Slot("digest"))
+        .select_related("project", "owner")
+        .annotate(owner_roles=roles)
+    )
 
 
 def authenticate(secret: str) -> Actor:
-    token = _with_owner_roles().filter(digest=hash_secret(secret)).first()
+    token = _with_owner_roles().first(digest=hash_secret(secret))
     if not token:
         raise Unauthenticated("This token is not known. Make one with `memgate token add`.")
     actor = _acting_for(token, _highest(vars(token)["owner_roles"]) if token.owner.is_active else None)

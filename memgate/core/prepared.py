@@ -9,19 +9,20 @@ Building and planning a query with a join or two takes about ten times as long a
     _of_kind(actor).all(kind="fact")
 
 The function's arguments become part of the SQL, so pass what seldom varies. What does goes in a `Slot`.
-No result is kept: each call asks the database.
+Of an actor's user and token, the function may use only the ids. No result is kept: each call asks the
+database.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, replace
 from functools import lru_cache, wraps
-from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, Self, TypeVar
 
 import psycopg
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import BooleanField, Expression, Func, Model, QuerySet
 from django.db.models.query import get_related_populators
-from psycopg.adapt import Dumper
-from psycopg.pq import Format
 
 if TYPE_CHECKING:
     from django.db.models import Field
@@ -30,6 +31,8 @@ Row = TypeVar("Row", bound=Model)
 Arguments = ParamSpec("Arguments")
 
 KEPT_FOR_EACH_FUNCTION = 256
+ANY_USER, ANY_TOKEN = "\0user", "\0token"  # the ids of a stand-in, which no stored text can equal
+_ID_SLOTS = {ANY_USER: "actor_user", ANY_TOKEN: "actor_token"}
 
 
 class Slot(Expression):
@@ -43,6 +46,21 @@ class Slot(Expression):
         return "%s", (self,)
 
 
+class Interchangeable(ABC):
+    """An argument that shares its statements with its like, which differ from it only in some ids."""
+
+    @abstractmethod
+    def likeness(self) -> Hashable: ...
+
+    @abstractmethod
+    def stand_in(self) -> Self:
+        """Its like, whose ids name slots."""
+
+    @abstractmethod
+    def ids(self) -> Mapping[str, str | None]:
+        """The values of those slots."""
+
+
 def among(column: str, slot: str) -> Func:
     """A filter like `column__in`, for a list of any length."""
     return Func(
@@ -50,75 +68,106 @@ def among(column: str, slot: str) -> Func:
     )
 
 
-class Encoded(bytes):
-    """A slot's value, already in the binary form of the type that the query expects."""
+def execute(sql: str, values: Mapping[str, Any], *, binary: bool = False) -> list[tuple[Any, ...]]:
+    """Runs SQL on Django's connection. Unlike Django, it sends values apart, so the plan can be kept.
 
-
-class _EncodedDumper(Dumper):
-    format = Format.BINARY
-
-    def dump(self, obj: Encoded) -> bytes:
-        return obj
-
-
-def execute(sql: str, values: Mapping[str, Any]) -> list[tuple[Any, ...]]:
-    """Runs SQL on Django's connection. Unlike Django, it sends values apart, so the plan can be kept."""
-    connection.ensure_connection()
-    with connection.wrap_database_errors:
-        bound = psycopg.Cursor(connection.connection)
-        bound.adapters.register_dumper(Encoded, _EncodedDumper)
-        wrap = connection.make_debug_cursor if connection.queries_logged else connection.make_cursor
-        with wrap(bound) as cursor:  # type: ignore[arg-type]
+    `binary` rows are quicker to read, but Django's fields cannot convert them.
+    """
+    database: Any = connections[DEFAULT_DB_ALIAS]
+    database.ensure_connection()
+    with database.wrap_database_errors:
+        bound = psycopg.Cursor(database.connection)
+        bound.format = psycopg.pq.Format(binary)
+        wrap = database.make_debug_cursor if database.queries_logged else database.make_cursor
+        with wrap(bound) as cursor:
             cursor.execute(sql, values)
             return bound.fetchall() if bound.rownumber is not None else []
 
 
-class Prepared(Generic[Row]):
-    def __init__(self, queryset: QuerySet[Row, Any]) -> None:
-        self._model = queryset.model
-        self._compiler: Any = queryset.query.get_compiler(queryset.db)
-        sql, parameters = self._compiler.as_sql()
-        self.sql: str = sql.replace("%%", "%%%%") % tuple(map(_written, parameters))
-        select = self._compiler.select
-        self._converters = self._compiler.get_converters([column for column, *_ in select])
-        related = self._compiler.klass_info or {}
-        self._populators = get_related_populators(related, select, queryset.db)  # type: ignore[call-arg]
+class _Reader:
+    """Turns a query's rows into what Django would give."""
 
-    def rows(self, **values: Any) -> list[Any]:
-        """For a queryset that ends in `values_list`."""
-        rows = execute(self.sql, values)
+    def __init__(self, compiler: Any) -> None:
+        self._compiler, select = compiler, compiler.select
+        self._converters = compiler.get_converters([column for column, *_ in select])
+        related = compiler.klass_info or {}
+        self._own = related.get("select_fields", [])
+        self._populators = get_related_populators(related, select, compiler.using)  # type: ignore[call-arg]
+
+    def converted(self, rows: list[Any]) -> list[Any]:
         return list(self._compiler.apply_converters(rows, self._converters)) if self._converters else rows
 
-    def all(self, **values: Any) -> list[Row]:
-        """Instances, with what `select_related` named."""
+    def instances(self, rows: list[Any]) -> list[Any]:
         compiler, found = self._compiler, []
-        own = compiler.klass_info["select_fields"]
-        names = [compiler.select[place][0].target.attname for place in own]
-        for row in self.rows(**values):
-            instance = self._model.from_db(compiler.using, names, [row[place] for place in own])
+        names = [compiler.select[place][0].target.attname for place in self._own]
+        for row in rows:
+            instance = compiler.query.model.from_db(compiler.using, names, [row[n] for n in self._own])
             for populator in self._populators:
                 populator.populate(row, instance)
+            for name, place in compiler.annotation_col_map.items():
+                setattr(instance, name, row[place])
             found.append(instance)
         return found
 
 
+@dataclass(frozen=True)
+class Prepared(Generic[Row]):
+    sql: str
+    _ids: Mapping[str, str | None]
+    _reader: _Reader
+
+    def rows(self, **values: Any) -> list[Any]:
+        """For a queryset that ends in `values_list`."""
+        return self._reader.converted(execute(self.sql, {**self._ids, **values}))
+
+    def all(self, **values: Any) -> list[Row]:
+        """Instances, with their annotations and what `select_related` named."""
+        return self._reader.instances(self.rows(**values))
+
+    def first(self, **values: Any) -> Row | None:
+        """For a queryset that finds one row at most."""
+        return next(iter(self.all(**values)), None)
+
+    def beside(self, writes: str) -> Self:
+        """With a WITH clause, whose changes go in the same round trip. The query does not see them."""
+        return replace(self, sql=writes + self.sql)
+
+
+class _Asked:
+    """A function's arguments, equal to any that make the same SQL."""
+
+    def __init__(self, given: tuple[Any, ...]) -> None:
+        self.given = given
+        self._key = tuple(each.likeness() if isinstance(each, Interchangeable) else each for each in given)
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Asked) and self._key == other._key
+
+
 def prepared(build: Callable[Arguments, QuerySet[Row, Any]]) -> Callable[Arguments, Prepared[Row]]:
-    compile_once: Any = lru_cache(KEPT_FOR_EACH_FUNCTION)(lambda _, *given: Prepared(build(*given)))  # type: ignore[call-arg]
+    @lru_cache(KEPT_FOR_EACH_FUNCTION)
+    def compile_once(asked: _Asked) -> tuple[str, _Reader]:
+        given = [each.stand_in() if isinstance(each, Interchangeable) else each for each in asked.given]
+        queryset = build(*given)  # type: ignore[call-arg]
+        compiler = queryset.query.get_compiler(queryset.db)
+        sql, parameters = compiler.as_sql()
+        return sql.replace("%%", "%%%%") % tuple(map(_written, parameters)), _Reader(compiler)
 
     @wraps(build)
     def find(*given: Hashable) -> Any:
-        return compile_once(tuple(map(_team_of, given)), *given)
+        sql, reader = compile_once(_Asked(given))
+        return Prepared(sql, next((it.ids() for it in given if isinstance(it, Interchangeable)), {}), reader)
 
     return find  # type: ignore[return-value]
-
-
-def _team_of(argument: object) -> str | None:
-    """Actors are equal by their ids, and what one may see also depends on its project's team."""
-    return getattr(getattr(argument, "project", None), "team_id", None)
 
 
 def _written(parameter: Any) -> str:
     if isinstance(parameter, Slot):
         return f"%({parameter.name})s"
+    if isinstance(parameter, str) and parameter in _ID_SLOTS:
+        return f"%({_ID_SLOTS[parameter]})s::text"
     literal: str = connection.ops.compose_sql("%s", [parameter])  # type: ignore[attr-defined]
     return literal.replace("%", "%%")

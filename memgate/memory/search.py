@@ -22,10 +22,11 @@ from pgvector import HalfVector
 from pgvector.django import HalfVectorField, MaxInnerProduct
 
 from memgate.core.access import Actor
-from memgate.core.prepared import Encoded, Prepared, Slot, execute, prepared
+from memgate.core.prepared import Prepared, Slot, execute, prepared
 from memgate.memory.index import Embedded, Vector
 from memgate.memory.models import Memory, MemoryRevision, Wording
 from memgate.memory.vocabulary import SAMPLE, Vocabulary
+from memgate.runtime.sessions import Encoded
 
 VOCABULARIES_KEPT = 64
 WEIGHED_TERMS = 64
@@ -101,7 +102,7 @@ def nearest(actor: Actor, among: Among, query: Embedded, count: int) -> list[Hit
 
 def nearest_to_each(actor: Actor, among: Among, wanted: Sequence[tuple[Embedded, int]]) -> list[Hit]:
     """The approved wordings nearest to each of one model's queries, so many for each, in one statement."""
-    parts, values = [], dict[str, Any](now=timezone.now())
+    parts, values = [], dict[str, Any](actor.ids(), now=timezone.now())
     for place, (query, count) in enumerate(wanted):
         if query.vector is not None:
             sql = _nearest(actor, among, True, len(query.vector), count).sql
@@ -124,7 +125,9 @@ def holding(
     heaviest = sorted(weights, key=lambda term: -weights[term])[:WEIGHED_TERMS]
     weighed = {"terms": heaviest, "weights": [float(weights[term]) for term in heaviest]}
     sql = _HEAVIEST_FIRST.format(hit=_ranked(actor, among).sql, count=count)
-    return list(map(Hit._make, execute(sql, {"now": timezone.now(), "wanted": wanted, **weighed})))
+    return list(
+        map(Hit._make, execute(sql, {**actor.ids(), "now": timezone.now(), "wanted": wanted, **weighed}))
+    )
 
 
 def _lexeme(term: str) -> str:

@@ -6,10 +6,12 @@ from typing import Any, Self
 
 import psycopg
 from psycopg import pq
+from psycopg.adapt import Dumper
 
 from memgate.errors import Unavailable
 
 PATIENCE_SECONDS = 20
+PLANS_KEPT = 256
 
 # With its defaults, a filtered HNSW scan misses most matching rows. The plan cache serves `core.prepared`.
 SETTINGS = """
@@ -20,12 +22,25 @@ SET plan_cache_mode = force_generic_plan
 """
 
 
+class Encoded(bytes):
+    """A query's value, already in the binary form of the type that the query expects."""
+
+
+class _EncodedDumper(Dumper):
+    format = pq.Format.BINARY
+
+    def dump(self, obj: Encoded) -> bytes:
+        return obj
+
+
 class TunedConnection(psycopg.Connection[Any]):
     """It makes its settings after connecting, because poolers refuse them as start-up options."""
 
     @classmethod
     def connect(cls, conninfo: str = "", **options: Any) -> Self:
         connection = super().connect(conninfo, **options)
+        connection.adapters.register_dumper(Encoded, _EncodedDumper)
+        connection.prepared_max = PLANS_KEPT
         try:
             connection.execute(SETTINGS, prepare=False)
         except BaseException:

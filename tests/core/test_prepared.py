@@ -3,7 +3,7 @@ from django.db import DataError, connection, transaction
 from django.db.models import Q
 
 from memgate.core.access import Actor
-from memgate.core.models import Project, Team
+from memgate.core.models import Project, Team, Token
 from memgate.core.prepared import Slot, among, execute, prepared
 
 AWKWARD = '100% %(name)s %s $1 \'; -- \\ {a,"b"} 退款'
@@ -51,3 +51,15 @@ def test_a_query_follows_a_project_to_another_team(project, outsider):
 def test_errors_are_djangos(db):
     with pytest.raises(DataError), transaction.atomic():
         execute("SELECT 1 / %(zero)s", {"zero": 0})
+
+
+@prepared
+def _own_tokens(actor):
+    return Token.objects.filter(Q(pk=actor.token_id), owner=actor.user).values_list("pk")
+
+
+def test_callers_share_a_statement_and_each_gets_its_own_answer(agent, other_agent):
+    first, second = _own_tokens(agent.actor), _own_tokens(other_agent.actor)
+
+    assert first.sql == second.sql
+    assert (first.rows(), second.rows()) == ([(agent.actor.token_id,)], [(other_agent.actor.token_id,)])
