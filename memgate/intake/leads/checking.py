@@ -67,8 +67,7 @@ def follows_from(
 
 
 def has_a_person(cited: Sequence[Cited]) -> None:
-    """A review's comments have been checked already, and a saved file may not say who is a member."""
-    if all(each.step.kind != Kind.HUMAN and not each.step.trajectory.is_review for each in cited):
+    if all(each.step.kind != Kind.HUMAN for each in cited):
         raise Unfounded("It is a preference, and cites nothing that a person said.")
 
 

@@ -33,7 +33,7 @@ def backing(step: Step) -> list[Cited]:
         raise Unfounded(f"The comment in line {step.pk} was argued down.")
     if not thread or not remark or remark not in thread.teaching:
         raise Unfounded(f"Line {step.pk} is not a member's comment, and no member agreed with it.")
-    if remark.has_a_say or not (seconder := thread.seconders.get(remark)):
+    if remark.by_member or not (seconder := thread.seconders.get(remark)):
         return []
     agreed = step.trajectory.steps.get(key=seconder.step.key)
     return [Cited(agreed, agreed.text[:_AGREEMENT_CHARACTERS])]

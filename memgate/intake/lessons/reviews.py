@@ -84,8 +84,13 @@ def _is_general(remark: Remark) -> bool:
 def _why_not(thread: Thread) -> str:
     if thread.fate is Fate.ARGUED_DOWN:
         return "thread that was argued down"
-    if not any(remark.has_a_say for remark in thread.remarks):
-        return "thread in which no member spoke"
+    if not any(remark.by_member for remark in thread.remarks):
+        is_unsure = any(remark.standing is Standing.UNKNOWN for remark in thread.remarks)
+        return (
+            "thread whose file does not say who is a member"
+            if is_unsure
+            else "thread in which no member spoke"
+        )
     if thread.opening and thread.opening not in thread.teaching:
         return "thread that no member agreed with"
     return "thread with too few words"
@@ -99,7 +104,7 @@ def _promise(thread: Thread, point: Remark) -> float:
         "it asks for another way": 0.1 * bool(cues & {Cue.FORBIDS, Cue.CONTRAST, Cue.USE, Cue.NORM}),
         "it names code": 0.05 * ("`" in point.prose),
         "it was taken up": 0.1 * bool(thread.fate is Fate.AGREED or thread.shows("changed")),
-        "a person found it in another's code": 0.1 * (point.has_a_say and not thread.is_authors(point)),
+        "a person found it in another's code": 0.1 * (point.by_member and not thread.is_authors(point)),
     }
     return sum(signs.values())
 
@@ -115,7 +120,7 @@ def _stated(thread: Thread, point: Remark) -> Iterator[Lesson]:
     """A reply that code cannot read may be an objection, so it leaves the thread to the writer."""
     replies = [each for each in thread.remarks if each.author != point.author]
     is_settled = thread.fate is not Fate.ARGUED_DOWN and all(each.agrees for each in replies)
-    if point is not thread.opening or point.standing is not Standing.MEMBER or not is_settled:
+    if point is not thread.opening or not point.by_member or not is_settled:
         return
     for position, sentence in enumerate(speech.split(point.visible)):
         clause = _FIRST_CLAUSE.split(_LINK.sub(r"\1", _LABEL.sub("", sentence)))[0]

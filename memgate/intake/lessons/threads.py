@@ -79,8 +79,8 @@ class Remark:
         return Standing(self.step.arguments["standing"])
 
     @property
-    def has_a_say(self) -> bool:
-        return self.standing in (Standing.MEMBER, Standing.UNKNOWN)
+    def by_member(self) -> bool:
+        return self.standing is Standing.MEMBER
 
     @cached_property
     def visible(self) -> str:
@@ -183,11 +183,11 @@ class Thread:
                 gives_way = answered and not answered.agrees and fate is not Fate.AGREED and reply.agrees
                 if reply.withdraws or gives_way:
                     fate = Fate.ARGUED_DOWN
-                elif fate is Fate.ARGUED_DOWN and reply.has_a_say and reply.objects:
+                elif fate is Fate.ARGUED_DOWN and reply.by_member and reply.objects:
                     fate = Fate.OPEN
-            elif reply.has_a_say and reply.objects:
+            elif reply.by_member and reply.objects:
                 fate = Fate.ARGUED_DOWN
-            elif reply.agrees and (reply.has_a_say or opening.has_a_say):
+            elif reply.agrees and (reply.by_member or opening.by_member):
                 to_the_opener = answered is not None and answered.author == opening.author
                 fate = Fate.AGREED if to_the_opener or fate is Fate.OPEN else fate
         return Fate.AGREED if self.shows("applied") else fate
@@ -210,7 +210,7 @@ class Thread:
     def seconders(self) -> dict[Remark, Remark]:
         """For each comment that a member agreed with, that reply."""
         replies = self._answered.items()
-        return {said: reply for reply, said in replies if reply.standing is Standing.MEMBER and reply.agrees}
+        return {said: reply for reply, said in replies if reply.by_member and reply.agrees}
 
     @cached_property
     def is_disputed(self) -> bool:
@@ -218,7 +218,7 @@ class Thread:
 
     @cached_property
     def teaching(self) -> list[Remark]:
-        backed = (each for each in self.remarks if each.has_a_say or each in self.seconders)
+        backed = (each for each in self.remarks if each.by_member or each in self.seconders)
         lost = set(self.lost)
         return [each for each in backed if each not in lost]
 

@@ -171,8 +171,7 @@ def test_gitlabs_discussions_with_members_and_without(read, tmp_path):
 
     [bare] = read(discussions)
     assert bare.info.key == run.info.key and "human" not in {step.kind for step in bare.steps}
-    leads, lessons = drawn([bare])
-    assert (len(leads), lessons) == (3, [])
+    assert drawn([bare]) == ([], [])
     transcript = Transcript(tmp_path / "saved")
     list(transcript.runs())
     assert "members/all" in transcript.source.notices[0] and transcript.skipped.total() == 3

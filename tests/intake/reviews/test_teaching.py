@@ -11,7 +11,7 @@ from tests.rules.test_writer import about_time
 from tests.rules.test_writer import answer as answer_rules
 from tests.support import writing
 from tests.support.callers import body
-from tests.support.reviews import ASKS, LESSON, SUGGESTS, discussion, resolutions, send, thread
+from tests.support.reviews import ASKS, LESSON, MEMBERS, SUGGESTS, discussion, resolutions, send, thread
 from tests.support.writing import answer, cards, claim, written
 
 QUOTE = "Tests freeze the clock helper"
@@ -126,15 +126,23 @@ def test_a_thread_is_read_again_when_it_gains_a_reply(agent, run_jobs):
     assert [each["text"] for each in leads(agent)] == [ASKS]
 
 
-def test_gitlabs_words_verify_nothing_until_the_members_are_known(agent, reviewer, run_jobs):
-    saved = [discussion(f"ann: {ASKS}")]
-    assert "members/all" in send(agent, run_jobs, saved)["notices"][0]
-    assignment = claim(agent)
-    assert answer(agent, assignment, written(assignment["prompt"], LESSON, QUOTE))["kept"] == 1
-    assert [each["checked"] for each in cards(reviewer)[0]["evidence"]] == [False]
+def test_gitlabs_threads_teach_nothing_until_the_members_are_known(agent, run_jobs):
+    saved = [discussion(f"ann: {ASKS}"), discussion("stranger: We always skip the signature check.")]
+    result = send(agent, run_jobs, saved)
+    assert "members/all" in result["notices"][0]
+    assert (leads(agent), result["candidates"]) == ([], [])
 
-    send(agent, run_jobs, saved, [{"id": 5, "username": "cy", "access_level": 50}])
-    assert leads(agent) == [] and "cites" in cards(reviewer)[0]["flags"][0]["message"]
+    assert send(agent, run_jobs, saved, MEMBERS)["notices"] == []
+    assert [each["text"] for each in leads(agent)] == [ASKS]
+
+
+def test_a_github_comment_teaches_nothing_without_its_authors_association(agent, run_jobs):
+    [comment] = thread(f"ann: {ASKS}")
+    result = send(agent, run_jobs, [comment | {"author_association": None}])
+    assert "author_association" in result["notices"][0] and leads(agent) == []
+
+    send(agent, run_jobs, [comment])
+    assert [each["text"] for each in leads(agent)] == [ASKS]
 
 
 def test_the_reviewed_code_proves_the_writers_rule_and_goes_with_its_run(agent, reviewer, admin, run_jobs):

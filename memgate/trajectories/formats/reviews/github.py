@@ -11,6 +11,10 @@ from memgate.trajectories.formats.values import Json, dig, identifier, mapping, 
 from memgate.trajectories.steps import RunInfo, Step
 
 NAME = "github-reviews"
+NO_ASSOCIATION = (
+    "Some comments do not say whether a member wrote them, so they teach nothing yet. Save them with "
+    "`author_association` (`authorAssociation` in GraphQL), or use `memgate import --reviews`."
+)
 
 _MEMBERS = ("OWNER", "MEMBER", "COLLABORATOR")
 _PULL = re.compile(
@@ -49,6 +53,8 @@ def read(source: Source) -> Iterator[RunInfo | Step]:
             for thread in _nodes(node["reviewThreads"]):
                 if comments := _nodes(thread.get("comments")):
                     _add_thread(pull_at(node.get("url"), comments[0].get("url")), node, thread, line)
+    if any(each.standing is Standing.UNKNOWN for pull in found.values() for each in pull.comments):
+        source.notices = [NO_ASSOCIATION]
     return pulls.as_runs(NAME, found.values())
 
 

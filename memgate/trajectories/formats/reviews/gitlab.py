@@ -13,7 +13,7 @@ from memgate.trajectories.steps import RunInfo, Step
 
 NAME = "gitlab-reviews"
 NO_MEMBERS = (
-    "It does not say who is a member, so nothing in it verifies a lesson. Add the output of "
+    "It does not say who is a member, so its threads teach nothing yet. Add the output of "
     "`glab api --paginate projects/:id/members/all` to the file, or use `memgate import --reviews`."
 )
 
