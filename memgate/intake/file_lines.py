@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from memgate.core import audit
 from memgate.core.access import Actor
@@ -43,10 +43,36 @@ def record(
             for pk, lesson in present.items()
         )
         _welcome_back(actor, set(present))
-        memories = Memory.objects.visible_to(actor).filter(project=actor.project, pk__in=gone)
-        memories.filter(loaded_from=name).update(loaded_from="")  # its client no longer has the line
+        own = Memory.objects.visible_to(actor).filter(project=actor.project)
+        memories = own.filter(pk__in=gone)
+        _no_longer_loaded(memories, name)
+        if document.loaded_by:
+            _also_loaded(actor, own.filter(pk__in=present), name, present)
+        else:
+            _no_longer_loaded(own.filter(pk__in=present, also_loaded_from__contains=[name]), name)
         flag = flags.Flag(code=LEFT_FILE, message=f"Its line is no longer in {name}.")
         return file, sum(_send_back(actor, each, flag) for each in memories.filter(file_lines=None))
+
+
+def _no_longer_loaded(memories: QuerySet[Memory], name: str) -> None:
+    for memory in memories.filter(Q(loaded_from=name) | Q(also_loaded_from__contains=[name])):
+        memory.also_loaded_from = [other for other in memory.also_loaded_from if other != name]
+        if memory.loaded_from == name:
+            memory.loaded_from = next(iter(memory.also_loaded_from), "")
+        memory.save(update_fields=["loaded_from", "also_loaded_from"])
+
+
+def _also_loaded(
+    actor: Actor, memories: QuerySet[Memory], name: str, lines: Mapping[str, FileLesson]
+) -> None:
+    """This keeps a memory from the file's clients, which an agent's word cannot do to an approved one."""
+    copies = memories.exclude(loaded_from__in=["", name]).exclude(also_loaded_from__contains=[name])
+    if not actor.can_review:
+        copies = copies.filter(status=Memory.Status.CANDIDATE)
+    changed = [memory for memory in copies if set(memory.paths) == set(lines[memory.pk].globs)]
+    for memory in changed:
+        memory.also_loaded_from.append(name)
+    Memory.objects.bulk_update(changed, ["also_loaded_from"], 500)
 
 
 def own_words(actor: Actor, memories: Collection[Memory]) -> dict[str, str]:

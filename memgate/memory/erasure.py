@@ -30,8 +30,9 @@ from memgate.trajectories.erasure import copies, remaining
 from memgate.trajectories.models import Step, Trajectory
 
 MEMORY_COLUMNS = ("text", "paths", "tags", "loaded_from", "cues")
+NOTE_COLUMNS = ("status_reason", "also_loaded_from")  # no part of what was approved
 PLACES = (
-    Place("memory", Memory, "", (*MEMORY_COLUMNS, "status_reason")),
+    Place("memory", Memory, "", (*MEMORY_COLUMNS, *NOTE_COLUMNS)),
     Place("memory", MemoryRevision, "memory", ("content",)),
     Place("memory", Wording, "memory", ("text",)),
     Place("memory", Candidate, "memory", ("verdict", "wording")),
@@ -81,7 +82,7 @@ def erase(ledger: Ledger, memory: Memory) -> None:
     memory.status, memory.status_reason, memory.superseded_by = Memory.Status.ERASED, "", None
     memory.text, memory.paths, memory.tags, memory.loaded_from = ERASED, [], [], ""
     memory.cues = {}
-    memory.reported_tags = []
+    memory.reported_tags, memory.also_loaded_from = [], []
     memory.scope = "repository" if memory.scope == "path" else memory.scope
     memory.save()
     audit.record(ledger.actor, "memory.erased", memory.pk)
@@ -160,7 +161,7 @@ def take_out_words(ledger: Ledger, memory: Memory, scrub: Scrub) -> None:
     )
     memory.wordings.filter(pk__in=[w.pk for w in memory.wordings.all() if holds(w.text, scrub)]).delete()
     reworded = holds([getattr(memory, name) for name in MEMORY_COLUMNS], scrub)
-    ledger.scrub_rows(Memory.objects.filter(pk=memory.pk), scrub, *MEMORY_COLUMNS, "status_reason")
+    ledger.scrub_rows(Memory.objects.filter(pk=memory.pk), scrub, *MEMORY_COLUMNS, *NOTE_COLUMNS)
     memory.refresh_from_db()
     if copying or reworded:
         _forget_neighbours(memory)

@@ -52,12 +52,14 @@ class Filters:
         if self.client:
             own = Q(project=actor.project)
             files = _files_imported(actor).rows(now=timezone.now())
-            loaded = [name for (name,) in files if name in self.loaded or _loads(self.client, name)]
+            names = sorted({name for first, others in files for name in (first, *others)})
+            loaded = [name for name in names if name in self.loaded or _loads(self.client, name)]
             # A reviewer's edit is not in the file, so the client does not have it yet.
             as_imported = Q(revision__number=1) & ~Q(revision__decision__edits__has_key="text")
             if loaded:
-                why = f"{self.client} already loads the file that it was imported from."
-                yield ~(own & Q(loaded_from__in=loaded) & as_imported), why
+                why = f"{self.client} already loads a file that holds it."
+                in_them = Q(loaded_from__in=loaded) | Q(also_loaded_from__overlap=loaded)
+                yield ~(own & in_them & as_imported), why
         if stale := self._stale_revisions(actor):
             yield ~Q(revision__in=stale), "The code that it cites is gone from this agent's checkout."
 
@@ -78,7 +80,7 @@ def _globs_in_use(actor: Actor) -> QuerySet[Memory, Any]:
 @prepared
 def _files_imported(actor: Actor) -> QuerySet[Memory, Any]:
     own = Memory.objects.recallable(actor, Slot("now")).filter(project=actor.project)
-    return own.exclude(loaded_from="").order_by("loaded_from").values_list("loaded_from").distinct()
+    return own.exclude(loaded_from="").order_by().values_list("loaded_from", "also_loaded_from").distinct()
 
 
 @prepared

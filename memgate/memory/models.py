@@ -67,6 +67,7 @@ class Memory(models.Model):
     sensitive = models.BooleanField()
     lifetime = models.CharField(max_length=40)
     loaded_from = models.TextField(blank=True)
+    also_loaded_from = ArrayField(models.TextField(), default=list, db_default=[])  # files with the same line
     cues = models.JSONField(default=dict)
 
     expires_at = models.DateTimeField(null=True)

@@ -66,7 +66,8 @@ def block(actor: Actor, budget: int) -> str:
     """For AGENTS.md: the weightiest shared memories that fit, markers included."""
     memories = _memories(actor, private=False).live(timezone.now()).exclude(tier="background")
     # A line that came from AGENTS.md, and was never reworded, is in that file already.
-    in_file = Q(loaded_from="AGENTS.md", revision__number=1) & ~Q(revision__decision__edits__has_key="text")
+    in_file = Q(loaded_from="AGENTS.md") | Q(also_loaded_from__contains=["AGENTS.md"])
+    in_file &= Q(revision__number=1) & ~Q(revision__decision__edits__has_key="text")
     head = [
         f"<!-- memgate:begin budget={budget}. `memgate export` overwrites this block. -->",
         "## Approved memories",

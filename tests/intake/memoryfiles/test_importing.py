@@ -73,6 +73,24 @@ def test_a_line_that_moves_to_another_file_is_still_served(send, agent, reviewer
     assert (waiting(reviewer), agent.recall(TASK, client="codex")) == ([], [TWO])
 
 
+def test_a_line_in_two_files_is_repeated_to_the_client_of_neither(send, agent, reviewer):
+    def told():
+        return [each for each in ("codex", "claude-code", "gemini") if TWO in agent.recall(TASK, client=each)]
+
+    send(bullets(TWO, CARDS), caller=agent)
+    send(bullets(TWO, CARDS), "CLAUDE.md", agent)
+    keep_all(reviewer)
+    assert told() == ["gemini"]
+    send(bullets(TWO), "GEMINI.md", agent)  # an agent's word withholds nothing that is approved
+    assert told() == ["gemini"]
+    send(bullets(TWO), "GEMINI.md")
+    assert told() == []
+    send(bullets(CARDS))
+    assert told() == ["codex"]
+    send(bullets(CARDS), "CLAUDE.md")
+    assert told() == ["codex", "claude-code"]
+
+
 def test_an_agent_cannot_bring_back_what_a_reviewers_import_withheld(send, agent):
     send(bullets(TWO, CARDS), approve=True)
     send(bullets(CARDS))
