@@ -4,21 +4,24 @@ import json
 from datetime import UTC
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import transaction
+from django.db.models import Model
 from django.utils import timezone
 
 from memgate.core import audit_chain
 from memgate.core.access import Actor
 from memgate.core.audit_chain import digest_of
+from memgate.core.inserting import inserting
 from memgate.core.models import AuditEvent, Project
 from memgate.core.models.audit import ERASURES
+from memgate.core.prepared import execute
 from memgate.core.transactions import lock_unless_changing
 
 __all__ = ["digest_of", "first_broken_event", "hashed_fields", "last_erasure", "record"]
 
 # Reads the chain's end and appends to it in one statement. Its hash is that of `audit_chain.link`.
 _APPEND = """
-    WITH last AS (
+    WITH {rows} last AS (
         (SELECT number, hash FROM core_auditevent WHERE project_id = %(project)s ORDER BY number DESC LIMIT 1)
         UNION ALL SELECT 0, '' ORDER BY number DESC LIMIT 1
     )
@@ -31,9 +34,14 @@ _APPEND = """
 """
 
 
-def record(actor: Actor, action: str, subject: str, **details: str | int | bool | list[str] | None) -> None:
-    """Appends an event in the caller's transaction. Pass ids, numbers and salted digests, never content."""
-    with transaction.atomic(savepoint=False), connection.cursor() as cursor:
+def record(
+    actor: Actor, action: str, subject: str, /, *new: Model, **details: str | int | bool | list[str] | None
+) -> None:
+    """Appends an event in the caller's transaction. Pass ids, numbers and salted digests, never content.
+
+    The `new` rows that the event tells of are saved by the same statement, as `inserting.insert` does.
+    """
+    with transaction.atomic(savepoint=False):
         lock_unless_changing(actor.project)
         event = AuditEvent(
             project=actor.project,
@@ -45,7 +53,9 @@ def record(actor: Actor, action: str, subject: str, **details: str | int | bool 
             details=details,
         )
         fields = hashed_fields(event)
-        cursor.execute(_APPEND, fields | {"details": json.dumps(details), "digest": digest_of(fields)})
+        rows, values = inserting(new)
+        values |= fields | {"details": json.dumps(details), "digest": digest_of(fields)}
+        execute(_APPEND.format(rows=rows and f"{rows},"), values)
 
 
 def last_erasure(project: Project) -> int:

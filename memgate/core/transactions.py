@@ -2,16 +2,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 
-from django.db import DatabaseError, InterfaceError, connection, transaction
+from django.db import DatabaseError, InterfaceError, transaction
 
 from memgate.core.models import Project
+from memgate.core.prepared import execute
 
 _changing = ContextVar("changing", default="")  # the id of the project whose lock is held
 
 
 def _advisory(function: str, name: str) -> None:
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {function}(hashtextextended(%s, 0))", [name])
+    execute(f"SELECT {function}(hashtextextended(%(name)s, 0))", {"name": name})
 
 
 def lock(name: str) -> None:

@@ -5,9 +5,12 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
+from django.db.models import Count, Model, QuerySet
+
 from memgate.core import audit, jobs
 from memgate.core.access import Actor
 from memgate.core.models import Project, Proposal
+from memgate.core.prepared import Slot, among, prepared
 from memgate.core.proposals import Band, propose, states
 from memgate.core.proposals.states import Move
 from memgate.gate.judge import judge
@@ -87,9 +90,14 @@ def score_again(memory: Memory, embedded: Embedded, *, needs_wording: bool = Fal
 
 
 def current_fit(project: Project) -> Mapping[str, Any] | None:
-    fits = GateFit.objects.filter(project=project, fit__isnull=False)
-    newest = fits.order_by("pk").values_list("pk", flat=True).last()
-    return _load_fit(newest) if newest else None
+    newest = _newest_fit().rows(project=project.pk)
+    return _load_fit(*newest[0]) if newest else None
+
+
+@prepared
+def _newest_fit() -> QuerySet[GateFit, Any]:
+    fits = GateFit.objects.filter(project=Slot("project"), fit__isnull=False)
+    return fits.order_by("-pk").values_list("pk")[:1]
 
 
 @lru_cache(maxsize=32)
@@ -108,8 +116,23 @@ def open_candidate(
     source: Source = DIRECT,
     why: str = "",
     related: Sequence[matching.Related] | None = None,
+    unsaved: Sequence[Model] = (),
 ) -> Candidate:
-    """Proposes `content` for the memory. Given a `why`, it is a review that the gate may not filter."""
+    """Proposes `content` for the memory. Given a `why`, it is a review that the gate may not filter.
+
+    `unsaved` rows are saved in the same round trip.
+    """
+    candidate = Candidate(
+        memory=memory,
+        verdict=verdict.model_dump(),
+        needs_wording=source.needs_wording,
+        wording=source.wording,
+    )
+
+    def linked(proposal: Proposal) -> list[Model]:
+        candidate.proposal = proposal
+        return [candidate, *unsaved]
+
     related = _known_to_its_readers(memory, matching.related(actor, memory) if related is None else related)
     why = why or source.why
     place = _Place(Proposal.Status.PENDING, Band.HIGH, why) if why else _place(verdict, memory, related)
@@ -134,15 +157,10 @@ def open_candidate(
         batch=source.batch,
         apart=source.apart,
         sessions=memory.occurrences,
+        linked=linked,
     )
     _offer_to_policy(proposal, verdict)
-    return Candidate.objects.create(
-        proposal=proposal,
-        memory=memory,
-        verdict=verdict.model_dump(),
-        needs_wording=source.needs_wording,
-        wording=source.wording,
-    )
+    return candidate
 
 
 def reconsider(actor: Actor, candidate: Candidate, verdict: Verdict, flags: Sequence[flagging.Flag]) -> None:
@@ -225,7 +243,7 @@ def _place(verdict: Verdict, memory: Memory, related: Sequence[matching.Related]
 def _held_to_fair_share(actor: Actor, place: _Place) -> _Place:
     if not actor.token or place.status != Proposal.Status.PENDING:
         return place
-    waiting = Proposal.objects.filter(token=actor.token, status=Proposal.Status.PENDING, batch="").count()
+    waiting = sum(count for (count,) in _pending_of(actor).rows())
     if waiting >= actor.token.pending_limit:
         why = f"'{actor.token.name}' has reached its limit of {actor.token.pending_limit} pending items."
         return _Place(Proposal.Status.FILTERED, Band.OVERFLOW, why)
@@ -235,13 +253,23 @@ def _held_to_fair_share(actor: Actor, place: _Place) -> _Place:
     return place
 
 
+@prepared
+def _pending_of(actor: Actor) -> QuerySet[Proposal, Any]:
+    own = Proposal.objects.filter(token=actor.token, status=Proposal.Status.PENDING, batch="")
+    return own.order_by().values("token").annotate(count=Count("*")).values_list("count")
+
+
 def _group_leader(memory: Memory, related: Sequence[matching.Related]) -> Proposal | None:
     alike = [item for item in related if matching.reaches(memory, item.memory)]  # a group moves as one
     similar = [item.memory.pk for item in alike if item.relation != Relation.RELATED]
-    if not similar:
-        return None
-    pending = Proposal.objects.filter(status=Proposal.Status.PENDING, project=memory.project_id)
-    return pending.filter(candidate__memory__in=similar).only("band", "group").order_by("pk").first()
+    pending = _pending_for(memory.project_id).all(memories=similar) if similar else []
+    return min(pending, key=lambda proposal: proposal.pk, default=None)
+
+
+@prepared
+def _pending_for(project_id: str) -> QuerySet[Proposal]:
+    pending = Proposal.objects.filter(status=Proposal.Status.PENDING, project=project_id)
+    return pending.filter(among("candidate__memory", "memories")).only("band", "group").order_by()
 
 
 def _offer_to_policy(proposal: Proposal, verdict: Verdict) -> None:

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from memgate.core import jobs
 from memgate.core.models import Job, Project
-from memgate.core.prepared import execute
 from memgate.core.transactions import is_changing
 from memgate.errors import Unavailable
 from memgate.gate.neighbours import fingerprint
@@ -101,13 +100,11 @@ class Query(Embedding):
         self.results()
         return self
 
-    def by_each_model(self) -> list[list[Embedded]]:
+    def by_each_model(self, stored: set[str]) -> list[list[Embedded]]:
         """With the current model and, until `catch_up` has replaced its vectors, with the one before."""
         if not self._embedder:
             return []
-        # The ends of an index are cheap to read, unlike its distinct values.
-        [ends] = execute("SELECT min(embedder), max(embedder) FROM memory_wording WHERE embedder > ''", {})
-        earlier = [earlier_embedder(name) for name in set(ends) - {None, self._embedder.name}]
+        earlier = [earlier_embedder(name) for name in stored - {self._embedder.name}]
         queries = [self.results(), *(_embed_with(embedder, self._texts, True) for embedder in earlier)]
         return [readings for readings in queries if readings[0].vector is not None]
 

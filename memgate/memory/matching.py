@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from django.db import connection
-from django.db.models import Case, Exists, OuterRef, Q, When
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, When
 
 from memgate.checks.overlap import can_overlap
 from memgate.core.access import Actor
 from memgate.core.models import Proposal, Visibility
-from memgate.gate.neighbours import compare, fingerprint
+from memgate.core.prepared import among, prepared
+from memgate.gate.neighbours import compare
 from memgate.gate.types import Comparison, Relation
 from memgate.memory import index, search
 from memgate.memory.models import Candidate, Memory, Neighbour
@@ -43,10 +43,7 @@ def find(
     `early` is what `sharing_terms` gave before the lock was taken. It will do if the vector can stand in for
     whatever has arrived since.
     """
-    identical = search.identical(actor, ANY_STATUS, fingerprint(embedded.text))
-    with connection.cursor() as cursor:
-        cursor.execute(f"SET LOCAL hnsw.ef_search = {SEARCH_WIDTH}")
-    near = search.nearest(actor, ANY_STATUS, embedded, BY_VECTOR)
+    identical, near = search.identical_and_nearest(actor, ANY_STATUS, embedded, BY_VECTOR, width=SEARCH_WIDTH)
     near += early if early and embedded.coverage > 0.5 else sharing_terms(actor, embedded.text)
     compared: dict[tuple[str, str], Comparison | None] = {
         (hit.memory_id, hit.text): SAME_WORDS for hit in identical
@@ -55,7 +52,8 @@ def find(
         if (key := (hit.memory_id, hit.text)) not in compared:
             compared[key] = compare(embedded.text, hit.text, similarity=hit.similarity(embedded))
     found = [(pk, text, comparison) for (pk, text), comparison in compared.items() if comparison]
-    memories = _with_standing(actor, [pk for pk, *_ in found])
+    rows = _with_standing(actor).all(ids=[pk for pk, *_ in found]) if found else []
+    memories = {memory.pk: memory for memory in rows}
     return [
         Match(
             memory, _given_paths(comparison, memory, content), text == memory.text, vars(memory)["standing"]
@@ -76,7 +74,7 @@ def _given_paths(comparison: Comparison, memory: Memory, content: MemoryContent)
 
 
 def sharing_terms(actor: Actor, text: str) -> list[search.Hit]:
-    vocabulary = search.vocabulary(actor, ANY_STATUS)
+    vocabulary = search.survey(actor, ANY_STATUS).vocabulary
     terms = vocabulary.rarest_first(query_terms(text))
     groups = vocabulary.affordable(terms, ROWS_BY_TERMS)
     if terms and not groups:
@@ -84,10 +82,9 @@ def sharing_terms(actor: Actor, text: str) -> list[search.Hit]:
     return search.holding(actor, ANY_STATUS, groups, dict.fromkeys(terms, 1), BY_TERMS)
 
 
-def _with_standing(actor: Actor, ids: list[str]) -> dict[str, Memory]:
-    if not ids:
-        return {}
-    return Memory.objects.visible_to(actor).annotate(standing=_standing()).in_bulk(ids)
+@prepared
+def _with_standing(actor: Actor) -> QuerySet[Memory]:
+    return Memory.objects.visible_to(actor).filter(among("pk", "ids")).annotate(standing=_standing())
 
 
 def _standing() -> Q:

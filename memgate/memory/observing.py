@@ -9,6 +9,7 @@ from django.utils import timezone
 from memgate import limits
 from memgate.core import audit
 from memgate.core.access import Actor, role_of
+from memgate.core.inserting import insert
 from memgate.core.models import Decision, Proposal, User
 from memgate.core.transactions import changing
 from memgate.errors import Invalid
@@ -16,7 +17,7 @@ from memgate.gate.neighbours import read_ahead
 from memgate.gate.types import Relation, Verdict
 from memgate.memory import candidates, evidence, flags, index, lifecycle, matching, search, tags
 from memgate.memory.candidates import DIRECT, Source
-from memgate.memory.models import Candidate, Evidence, Memory, Neighbour, Observation, session_key
+from memgate.memory.models import Candidate, Evidence, Memory, Observation, session_key
 from memgate.memory.schemas import MemoryContent, ObservationIn
 from memgate.text.redact import has_marker, marked_kinds, redact, redact_json
 from memgate.trajectories.steps import Status
@@ -141,14 +142,13 @@ def _add(actor: Actor, report: _Report, matches: Sequence[matching.Match]) -> Ob
     content = report.content.model_copy(update={"lifetime": _lifetime(report, verdict)})
     memory = Memory(project=actor.project, owner=actor.user, occurrences=1, verified=verdict.verified)
     memory.mirror(content)
-    memory.save(force_insert=True)
-    index.wording_of(memory, report.embedded).save()
-    Neighbour.objects.bulk_create(matching.neighbours(memory, matches))
-    _record(actor, report, memory, "new", report.evidence)
+    observation = _observation(actor, report, memory, "new", report.evidence)
+    wording, neighbours = index.wording_of(memory, report.embedded), matching.neighbours(memory, matches)
+    rows = [memory, wording, observation, *neighbours, *report.evidence]
     matches = [candidates.requeue_contradicted(actor, memory, verdict, match) for match in matches]
     found, related = flags.combined(report.flags, rejections), matching.related_among(matches)
     candidate = candidates.open_candidate(
-        actor, memory, content, verdict, flags=found, source=report.source, related=related
+        actor, memory, content, verdict, flags=found, source=report.source, related=related, unsaved=rows
     )
     return Observed(memory, candidate.proposal, "new", verdict, candidate.proposal.flags, related)
 
@@ -162,7 +162,8 @@ def _merge(actor: Actor, report: _Report, memory: Memory) -> Observed:
     outcome = "echo" if served and not relapse else "merged"
     counted_before = memory.occurrences
     new_session = not memory.observations.filter(session=report.session).exists()
-    observation = _record(actor, report, memory, outcome, fresh, relapse=relapse)
+    observation = _observation(actor, report, memory, outcome, fresh, relapse=relapse)
+    insert(observation, *fresh)
     lifecycle.recount(memory)
     if outcome != "echo" and matching.reaches(report.content, memory):
         tags.widen(memory, report.content.tags)
@@ -250,7 +251,7 @@ def _rejection(memory: Memory, subject: str) -> flags.Flag | None:
     return flags.turned_down(f"{subject} was rejected. {decision.reason if decision else ''}".strip())
 
 
-def _record(
+def _observation(
     actor: Actor,
     report: _Report,
     memory: Memory,
@@ -259,7 +260,8 @@ def _record(
     *,
     relapse: bool = False,
 ) -> Observation:
-    observation = Observation.objects.create(
+    """Not yet saved, and nor are the claims, which become its evidence."""
+    observation = Observation(
         project=actor.project,
         memory=memory,
         owner=actor.user,
@@ -275,5 +277,4 @@ def _record(
     )
     for claim in claims:
         claim.observation = observation
-    Evidence.objects.bulk_create(claims)
     return observation

@@ -31,13 +31,13 @@ class Search:
         self, actor: Actor, task: index.Query, conditions: Sequence[Q], habits: Habits | None = None
     ) -> None:
         self._actor, self._among = actor, search.Among(recallable=True, conditions=(*conditions, NOT_CORE))
-        self._task, self._vocabulary = task, search.vocabulary(actor, self._among)
+        self._task, (self._vocabulary, self._embedders) = task, search.survey(actor, self._among)
         self._scorer = Scorer(task, self._vocabulary, habits)
 
     def best(self, count: int, also: Memory | None = None) -> list[Fit]:
         """The memories worth scoring, best first."""
         hits = self._by_words(self._task.coverage, count)
-        queries = self._task.by_each_model()
+        queries = self._task.by_each_model(self._embedders)
         if self._task.coverage and not queries:  # the embedder has failed, so the words must reach further
             hits = self._by_words(0, count)
         for whole, *passages in queries:

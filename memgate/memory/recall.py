@@ -2,17 +2,16 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from datetime import timedelta
 from typing import Any
 
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from memgate.core.access import Actor
-from memgate.core.prepared import Slot, among, execute, prepared
-from memgate.memory import calibration, cues, index, ranking, scoring
+from memgate.core.prepared import Slot, prepared
+from memgate.memory import calibration, cues, index, ranking, scoring, usage
 from memgate.memory.filters import Filters
 from memgate.memory.habits import Habits
 from memgate.memory.models import Memory, Serving, session_key
@@ -22,25 +21,6 @@ from memgate.protocol.lesson_files import mark
 from memgate.text.tokenise import CJK
 
 CHARACTERS_PER_TOKEN = 4
-USE_PRECISION = timedelta(days=1)
-
-# One statement, and so one commit. Rows are taken in one order, or skipped, so that no two calls deadlock.
-_RECORD = """
-    WITH served AS (
-        INSERT INTO memory_serving (memory_id, revision, token_id, session, created_at)
-        SELECT id, revision, %(token)s, %(session)s, %(now)s
-        FROM unnest(%(memories)s::text[], %(revisions)s::int[]) AS given(id, revision) ORDER BY id
-        ON CONFLICT DO NOTHING
-    ), used AS (
-        UPDATE memory_memory SET used_at = %(now)s WHERE id = ANY(ARRAY(
-            SELECT id FROM memory_memory WHERE id = ANY(%(unused)s::text[]) FOR NO KEY UPDATE SKIP LOCKED
-        ))
-    )
-    INSERT INTO memory_recallday AS counted (project_id, day, asked, found)
-    SELECT %(project)s, %(day)s, 1, %(found)s::boolean::int WHERE %(found)s IS NOT NULL
-    ON CONFLICT (project_id, day)
-    DO UPDATE SET asked = counted.asked + 1, found = counted.found + excluded.found
-"""
 
 
 @dataclass(frozen=True)
@@ -90,11 +70,12 @@ def recall(
         action=action,
         automatic=automatic,
         session=session,
+        serving=True,
     )
-    hit = any(item.fit for item in found.memories) if task.strip() else None
-    record_servings(actor, [item.memory for item in found.memories], session, found=hit)
-    news = [item for item in found.memories if mark(item.memory.pk, item.memory.text) not in marks]
-    return replace(found, memories=news)
+    return replace(
+        found,
+        memories=[item for item in found.memories if not _is_loaded(item.memory.pk, item.memory.text, marks)],
+    )
 
 
 def choose(
@@ -107,6 +88,7 @@ def choose(
     action: ActionIn | None = None,
     automatic: bool = False,
     session: str | None = None,
+    serving: bool = False,
 ) -> Recall:
     """Core memories come first and outside the limit, then cued ones. The budget holds for all."""
     query = index.Query(task) if task.strip() else None
@@ -123,7 +105,7 @@ def choose(
     fits = ranking.Search(actor, query, conditions, habits).best(limit) if query else []
     threshold = scoring.threshold(fits, habits)
     relevant = sorted((fit for fit in fits if fit.score >= threshold), key=lambda fit: -fit.standing(now))
-    relevant = [fit for fit in relevant if mark(fit.memory_id, fit.text) not in filters.loaded]
+    relevant = [fit for fit in relevant if not _is_loaded(fit.memory_id, fit.text, filters.loaded)]
     passed = _served_in(actor, session, core + cued + relevant) if automatic and session else set()
     chosen, left_out = [], []
     room = math.inf if budget is None else budget
@@ -139,13 +121,19 @@ def choose(
         else:
             left_out.append(fit)
     ids = [fit.memory_id for fit, _ in chosen]
-    memories = {memory.pk: memory for memory in _chosen(actor).all(now=now, ids=ids)} if ids else {}
+    found = any(is_ranked for _, is_ranked in chosen) if query else None
+    rows = usage.serve(actor, ids, session, found=found) if serving else usage.still_recallable(actor, ids)
+    memories = {memory.pk: memory for memory in rows}
     recalled = [
         Recalled(memory, round(min(fit.standing(now), 1), 4), fit) if is_ranked else Recalled(memory, 1.0)
         for fit, is_ranked in chosen
         if (memory := memories.get(fit.memory_id))
     ]
     return Recall(recalled, left_out, [fit for fit in fits if fit.score < threshold], threshold, habits)
+
+
+def _is_loaded(memory_id: str, text: str, marks: Collection[str]) -> bool:
+    return bool(marks) and mark(memory_id, text) in marks
 
 
 def _served_in(actor: Actor, session: str, fits: list[Fit]) -> set[str]:
@@ -161,36 +149,7 @@ def _core(actor: Actor, conditions: tuple[Q, ...]) -> QuerySet[Memory, Any]:
     return core.order_by("pk").values_list("pk", "text", "used_at")
 
 
-@prepared
-def _chosen(actor: Actor) -> QuerySet[Memory]:
-    chosen = Memory.objects.recallable(actor, Slot("now")).filter(among("pk", "ids"))
-    own = [field.name for field in Memory._meta.concrete_fields]
-    return chosen.select_related("revision__decision").only(
-        *own, "revision__number", "revision__decision__user"
-    )
-
-
 def tokens(text: str) -> int:
     """An estimate that needs no model's tokenizer. A Chinese character is about one token."""
     wide = len(re.findall(f"[{CJK}]", text))
     return wide + math.ceil((len(text) - wide) / CHARACTERS_PER_TOKEN)
-
-
-def record_servings(
-    actor: Actor, memories: list[Memory], session: str | None, *, found: bool | None = None
-) -> None:
-    """For a task, `found` says whether any memory was relevant to it, and goes into the day's counts."""
-    now = timezone.now()
-    served = {memory.pk: memory.revision.number for memory in memories if memory.revision}
-    values = {
-        "memories": list(served),
-        "revisions": list(served.values()),
-        "unused": [memory.pk for memory in memories if now - memory.used_at > USE_PRECISION],
-        "project": actor.project.pk,
-        "token": actor.token_id,
-        "session": session_key(actor, session),
-        "now": now,
-        "day": now.date(),
-        "found": found,
-    }
-    execute(_RECORD, values)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memgate.memory import index
 from memgate.memory.habits import Habits
 from memgate.memory.models import UNUSED_AFTER
-from memgate.memory.search import Hit
+from memgate.memory.search import Hit, similarities
 from memgate.memory.vocabulary import Vocabulary
 from memgate.text.tokenise import exact_terms, query_terms
 
@@ -76,23 +76,27 @@ class Scorer:
         """Best first. `queries` has, for each model, the whole task and its passages."""
         by_model = {readings[0].embedder: readings for readings in queries}
         unread = [_WORDS_ONLY] * len(self.terms)
+        centre = self._habits.centre if self._habits else _WORDS_ONLY
         distinct = {hit.memory_id: hit for hit in hits}.values()
-        table = [self._by_reading(hit, by_model.get(hit.embedder, unread)) for hit in distinct]
-        crowds = [self._crowd(column) for column in zip(*table, strict=True)]
-        fits = []
-        for row in table:
-            best = max(range(len(row)), key=lambda place: row[place].score - crowds[place])
-            fits.append(row[best]._replace(crowd=crowds[best]))
+        table = []
+        for model in {hit.embedder for hit in distinct}:
+            own, readings = [hit for hit in distinct if hit.embedder == model], by_model.get(model, unread)
+            for hit, (central, *cosines) in zip(own, similarities(own, [centre, *readings]), strict=True):
+                table.append(self._by_reading(hit, readings, cosines, central))
+        if self._habits:
+            crowds = [self._crowd(column) for column in zip(*table, strict=True)]
+            table = [[fit._replace(crowd=c) for fit, c in zip(row, crowds, strict=True)] for row in table]
+        fits = (max(row, key=lambda fit: fit.score) if len(row) > 1 else row[0] for row in table)
         return sorted(fits, key=lambda fit: (-fit.score, fit.memory_id))
 
     def _crowd(self, fits: Sequence[Fit]) -> float:
-        if not self._habits:
-            return 0
         if len(fits) < CROWD_PLACE:
             return -SMALL_STORE_STEP * max(CROWD_PLACE - max(len(fits), self._vocabulary.sampled), 0)
         return CROWD_WEIGHT * max(sorted(fit.score for fit in fits)[-CROWD_PLACE], 0)
 
-    def _by_reading(self, hit: Hit, readings: Sequence[index.Embedded]) -> list[Fit]:
+    def _by_reading(
+        self, hit: Hit, readings: Sequence[index.Embedded], cosines: Sequence[float], central: float
+    ) -> list[Fit]:
         length = 1 + BM25_LENGTH_EFFECT * (len(hit.terms) / self._vocabulary.mean_length - 1)
         bm25 = {
             term: self.weights[term] * count * (BM25_SATURATION + 1) / (count + BM25_SATURATION * length)
@@ -100,9 +104,7 @@ class Scorer:
             for count in [hit.terms.count(term)]
         }
         exact = CUT_OFF * max((self.weights[term] for term in self.exact & bm25.keys()), default=0)
-        hub = (
-            HUB_WEIGHT * _above(hit.similarity(self._habits.centre), readings[0].floor) if self._habits else 0
-        )
+        hub = HUB_WEIGHT * _above(central, readings[0].floor)
         beside = WORDS_UNASKED if self._habits else WORDS_BESIDE_MEANING
         fits = []
         for place, (terms, query) in enumerate(zip(self.terms, readings, strict=True)):
@@ -116,7 +118,7 @@ class Scorer:
                     hit.memory_id,
                     hit.text,
                     hit.used_at,
-                    meaning=weight * trust * _above(hit.similarity(query), query.floor),
+                    meaning=weight * trust * _above(cosines[place], query.floor),
                     words=weight * words / math.sqrt(len(terms) or 1),
                     exact=exact,
                     hub=trust * hub,
@@ -140,5 +142,5 @@ def _asked(text: str) -> set[str]:
     return terms - REQUEST_WORDS or terms
 
 
-def _above(cosine: float | None, floor: float) -> float:
-    return max((cosine or 0) - floor, 0) / (1 - floor)
+def _above(cosine: float, floor: float) -> float:
+    return max(cosine - floor, 0) / (1 - floor)

@@ -22,7 +22,8 @@ from pgvector import HalfVector
 from pgvector.django import HalfVectorField, MaxInnerProduct
 
 from memgate.core.access import Actor
-from memgate.core.prepared import Prepared, Slot, execute, prepared
+from memgate.core.prepared import Slot, execute, prepared
+from memgate.gate.wording import fingerprint
 from memgate.memory.index import Embedded, Vector
 from memgate.memory.models import Memory, MemoryRevision, Wording
 from memgate.memory.vocabulary import SAMPLE, Vocabulary
@@ -42,6 +43,13 @@ _HEAVIEST_FIRST = """
         ORDER BY weight DESC NULLS LAST, id OFFSET 0
     ) AS ranked, LATERAL ({hit} OFFSET 0) AS hit
     ORDER BY ranked.weight DESC NULLS LAST, ranked.id LIMIT {count:d}
+"""
+# As a subquery it runs once, before the scan that it guards.
+_NARROWED = "(SELECT set_config('hnsw.ef_search', '{width:d}', true)) IS NOT NULL"
+# The ends of an index are cheap to read, unlike its distinct values.
+_SURVEY = """
+    SELECT (SELECT coalesce(max(id), 0) FROM {counted}), min(embedder), max(embedder)
+    FROM memory_wording WHERE embedder > ''
 """
 
 
@@ -77,38 +85,72 @@ class Hit(NamedTuple):
         """The cosine, if the wording has a vector from the query's model."""
         if self.vector is None or query.vector is None or self.embedder != query.embedder:
             return None
-        return float(np.frombuffer(self.vector, ">f2", offset=4).astype(np.float32) @ query.vector)
+        return float(_decoded([self.vector])[0] @ query.vector)
 
 
-def identical(actor: Actor, among: Among, fingerprint: str) -> list[Hit]:
-    """Newest first."""
-    return _hits(_identical(actor, among), fingerprint=fingerprint)
+def similarities(hits: Sequence[Hit], queries: Sequence[Embedded]) -> list[list[float]]:
+    """For each hit, its cosine with each query. Where the two are not from one model, it is 0."""
+    cosines = np.zeros((len(hits), len(queries)), np.float32)
+    for model in {query.embedder for query in queries if query.vector is not None}:
+        asked = {
+            n: it.vector for n, it in enumerate(queries) if it.embedder == model and it.vector is not None
+        }
+        if stored := {n: hit.vector for n, hit in enumerate(hits) if hit.embedder == model and hit.vector}:
+            product = _decoded(list(stored.values())) @ np.array(list(asked.values())).T
+            cosines[np.ix_(list(stored), list(asked))] = product
+    return cosines.tolist()  # type: ignore[no-any-return]
+
+
+def _decoded(vectors: Sequence[bytes]) -> Vector:
+    halves = np.frombuffer(b"".join(vectors), ">f2").reshape(len(vectors), -1)
+    return halves[:, 2:].astype(np.float32)  # after a header of four bytes
 
 
 def of_memory(actor: Actor, among: Among, memory: Memory) -> list[Hit]:
-    return _hits(_of_memory(actor, among), memory=memory.pk)
+    return _hits(actor, _of_memory(actor, among).sql, memory=memory.pk)
 
 
 def nearest(actor: Actor, among: Among, query: Embedded, count: int) -> list[Hit]:
+    parts, values = _by_vector(actor, among, query, count)
+    return _closest(_hits(actor, " UNION ALL ".join(parts), **values), query, count) if parts else []
+
+
+def identical_and_nearest(
+    actor: Actor, among: Among, query: Embedded, count: int, *, width: int
+) -> tuple[list[Hit], list[Hit]]:
+    """Those with its fingerprint, newest first, and the nearest. Call it in a transaction, for the rest of
+    which the indexes are searched `width` wide."""
+    parts, values = _by_vector(actor, among, query, count)
+    identical = f"SELECT *, true FROM ({_identical(actor, among).sql}) AS same"
+    near = (f"SELECT *, false FROM {part} AS near WHERE {_NARROWED.format(width=width)}" for part in parts)
+    values |= {**actor.ids(), "now": timezone.now(), "fingerprint": fingerprint(query.text)}
+    rows = execute(" UNION ALL ".join([identical, *near]), values, binary=True)
+    same, others = ([Hit(*row) for *row, is_same in rows if is_same == wanted] for wanted in (True, False))
+    return same, _closest(others, query, count)
+
+
+def _by_vector(actor: Actor, among: Among, query: Embedded, count: int) -> tuple[list[str], dict[str, Any]]:
+    """A query for each index."""
     if query.vector is None:
-        return []
-    asked = {"vector": _sent(query.vector), "embedder": query.embedder}
-    hits = _hits(_nearest(actor, among, True, len(query.vector), count), **asked)
-    if among.recallable:
-        return hits
-    hits += _hits(_nearest(actor, among, False, len(query.vector), count), **asked)
+        return [], {}
+    indexes = [True] if among.recallable else [True, False]
+    parts = [f"({_nearest(actor, among, approved, len(query.vector), count).sql})" for approved in indexes]
+    return parts, {"vector": _sent(query.vector), "embedder": query.embedder}
+
+
+def _closest(hits: list[Hit], query: Embedded, count: int) -> list[Hit]:
     return sorted(hits, key=lambda hit: -(hit.similarity(query) or 0))[:count]
 
 
 def nearest_to_each(actor: Actor, among: Among, wanted: Sequence[tuple[Embedded, int]]) -> list[Hit]:
     """The approved wordings nearest to each of one model's queries, so many for each, in one statement."""
-    parts, values = [], dict[str, Any](actor.ids(), now=timezone.now())
+    parts, values = [], dict[str, Any]()
     for place, (query, count) in enumerate(wanted):
         if query.vector is not None:
             sql = _nearest(actor, among, True, len(query.vector), count).sql
             parts.append(f"({sql.replace('%(vector)s', f'%(vector{place})s')})")
             values |= {f"vector{place}": _sent(query.vector), "embedder": query.embedder}
-    return list(map(Hit._make, execute(" UNION ALL ".join(parts), values))) if parts else []
+    return _hits(actor, " UNION ALL ".join(parts), **values) if parts else []
 
 
 def _sent(vector: Vector) -> Encoded:
@@ -125,17 +167,15 @@ def holding(
     heaviest = sorted(weights, key=lambda term: -weights[term])[:WEIGHED_TERMS]
     weighed = {"terms": heaviest, "weights": [float(weights[term]) for term in heaviest]}
     sql = _HEAVIEST_FIRST.format(hit=_ranked(actor, among).sql, count=count)
-    return list(
-        map(Hit._make, execute(sql, {**actor.ids(), "now": timezone.now(), "wanted": wanted, **weighed}))
-    )
+    return _hits(actor, sql, wanted=wanted, **weighed)
 
 
 def _lexeme(term: str) -> str:
     return "'" + term.replace("\\", "\\\\").replace("'", "''") + "'"
 
 
-def _hits(statement: Prepared[Memory], **values: Any) -> list[Hit]:
-    return list(map(Hit._make, statement.rows(now=timezone.now(), **values)))
+def _hits(actor: Actor, sql: str, **values: Any) -> list[Hit]:
+    return list(map(Hit._make, execute(sql, {**actor.ids(), "now": timezone.now(), **values}, binary=True)))
 
 
 def _as_hits(rows: QuerySet[Memory]) -> QuerySet[Memory, Any]:
@@ -174,10 +214,19 @@ _vocabularies: dict[tuple[str, bool], Vocabulary] = {}
 _vocabularies_lock = threading.Lock()
 
 
-def vocabulary(actor: Actor, among: Among) -> Vocabulary:
-    """Of the project's shared memories, so that no score tells anything about a private one."""
+class Survey(NamedTuple):
+    vocabulary: Vocabulary
+    embedders: set[str]  # whose vectors are stored: two while one model replaces another
+
+
+def survey(actor: Actor, among: Among) -> Survey:
     counted = MemoryRevision if among.recallable else Wording
-    [(newest,)] = execute(f"SELECT coalesce(max(id), 0) FROM {counted._meta.db_table}", {})
+    [(newest, *embedders)] = execute(_SURVEY.format(counted=counted._meta.db_table), {})
+    return Survey(_vocabulary(actor, among, newest), set(embedders) - {None})
+
+
+def _vocabulary(actor: Actor, among: Among, newest: int) -> Vocabulary:
+    """Of the project's shared memories, so that no score tells anything about a private one."""
     key = (actor.project.pk, among.recallable)
     known = _vocabularies.get(key)
     if not known or not known.is_current(newest):

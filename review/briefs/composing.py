@@ -11,8 +11,8 @@ from memgate.core.access import Actor
 from memgate.errors import NotFound
 from memgate.memory.filters import Filters
 from memgate.memory.models import Memory
-from memgate.memory.recall import record_servings
 from memgate.memory.replies import present_evidence
+from memgate.memory.usage import record_servings
 from review.briefs.topics import OTHER, is_under, topics_of
 
 PROJECT_OVERVIEW = 7

@@ -9,7 +9,7 @@ from memgate.adherence import actions
 from memgate.core import jobs
 from memgate.core.access import Actor
 from memgate.memory.models import Memory
-from memgate.memory.recall import record_servings
+from memgate.memory.usage import record_servings
 from memgate.trajectories.formats import load_runs
 from memgate.trajectories.store import save_run
 from tests.support.callers import body

@@ -14,6 +14,7 @@ from memgate.core.models.base import append_only, id_field, new_salt
 
 if TYPE_CHECKING:
     from memgate.core.access import Actor
+    from memgate.core.prepared import Slot
 
 
 class Visibility(models.TextChoices):
@@ -27,7 +28,7 @@ class ProposalQuerySet(models.QuerySet["Proposal"]):
         """Proposals that the actor may know of. `Proposal.readable_by` says whether it gets their content."""
         return self.filter(actor.audience(), project=actor.project)
 
-    def waiting(self, at: datetime) -> "ProposalQuerySet":
+    def waiting(self, at: "datetime | Slot") -> "ProposalQuerySet":
         return self.filter(Q(snoozed_until=None) | Q(snoozed_until__lte=at), status=Proposal.Status.PENDING)
 
     def daily(self) -> "ProposalQuerySet":

@@ -1,17 +1,19 @@
 """Putting something in the queue."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import IntEnum
+from itertools import starmap
 from typing import Any
 
-from django.db.models import Count, Min
+from django.db.models import Count, Min, Model, QuerySet
 from django.utils import timezone
 
 from memgate.core import audit
 from memgate.core.access import Actor
 from memgate.core.models import Proposal, Visibility
+from memgate.core.prepared import Slot, prepared
 
 
 class Band(IntEnum):
@@ -41,8 +43,12 @@ def propose(
     batch: str = "",
     apart: bool = False,
     sessions: int = 1,
+    linked: Callable[[Proposal], Iterable[Model]] | None = None,
 ) -> Proposal:
-    """Call inside `changing`, with redacted content, and link the caller's own row to the result."""
+    """Call inside `changing`, with redacted content, and link the caller's own row to the result.
+
+    Rows that `linked` makes are saved in the same round trip.
+    """
     actor.require_contributor()
     proposal = Proposal(
         project=actor.project,
@@ -64,8 +70,8 @@ def propose(
         sessions=sessions,
     )
     proposal.group = group or proposal.pk
-    proposal.save(force_insert=True)
-    audit.record(actor, f"{kind}.proposed", proposal.pk, status=status, digest=salted_digest(proposal))
+    rows = [proposal, *(linked(proposal) if linked else ())]
+    audit.record(actor, f"{kind}.proposed", proposal.pk, *rows, status=status, digest=salted_digest(proposal))
     return proposal
 
 
@@ -84,5 +90,12 @@ class Backlog:
 
 
 def backlog(actor: Actor) -> Backlog:
-    waiting = Proposal.objects.visible_to(actor).waiting(timezone.now()).daily()
-    return Backlog(**waiting.aggregate(pending=Count("*"), oldest_at=Min("queued_at")))
+    return next(starmap(Backlog, _backlog(actor).rows(now=timezone.now())), Backlog(0, None))
+
+
+@prepared
+def _backlog(actor: Actor) -> QuerySet[Proposal, Any]:
+    waiting = Proposal.objects.visible_to(actor).waiting(Slot("now")).daily().order_by().values("project")
+    return waiting.annotate(pending=Count("*"), oldest_at=Min("queued_at")).values_list(
+        "pending", "oldest_at"
+    )

@@ -1,0 +1,48 @@
+"""Saving new rows of several models in one prepared statement, where `save` takes a round trip for each."""
+
+import json
+from collections.abc import Iterable
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+from django.db import DEFAULT_DB_ALIAS
+from django.db.models import AutoField, Model
+
+from memgate.core.prepared import execute
+
+
+def insert(*rows: Model) -> None:
+    """In any order, since foreign keys are checked at the commit. A serial id is not read back."""
+    clause, values = inserting(rows)
+    execute(f"WITH {clause} SELECT", values)
+
+
+def inserting(rows: Iterable[Model]) -> tuple[str, dict[str, Any]]:
+    """The same as parts of a WITH clause, and their values."""
+    tables: dict[type[Model], list[dict[str, Any]]] = {}
+    for row in rows:
+        tables.setdefault(type(row), []).append(_stored(row))
+        row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+    values = {model._meta.db_table: json.dumps(each, default=_as_json) for model, each in tables.items()}
+    return ", ".join(map(_statement, tables)), values
+
+
+@cache
+def _fields(model: type[Model]) -> list[Any]:
+    return [field for field in model._meta.concrete_fields if not isinstance(field, AutoField)]
+
+
+@cache
+def _statement(model: type[Model]) -> str:
+    table, columns = model._meta.db_table, ", ".join(f'"{field.column}"' for field in _fields(model))
+    given = f"jsonb_populate_recordset(NULL::{table}, %({table})s)"
+    return f"new_{table} AS (INSERT INTO {table} ({columns}) SELECT {columns} FROM {given})"
+
+
+def _stored(row: Model) -> dict[str, Any]:
+    return {field.column: getattr(row, field.attname) for field in _fields(type(row))}
+
+
+def _as_json(value: Any) -> Any:
+    return value.isoformat() if isinstance(value, datetime) else value.tolist()  # a time, or a vector
