@@ -102,10 +102,10 @@ class Stores:
             print(f"Filling {what}, which is kept for later runs", file=sys.stderr)
             for outdated in (found for found in kept if found.rpartition("_")[0] == what):
                 self._run(f"DROP DATABASE {outdated}")
-            self.replace("unfinished", base)
-            fill("unfinished")
-            self._run("VACUUM (FREEZE, ANALYZE)", "unfinished")
-            self._run(f"ALTER DATABASE unfinished RENAME TO {name}")
+            self.replace(unfinished := f"unfinished_{what}", base)
+            fill(unfinished)
+            self._run("VACUUM (FREEZE, ANALYZE)", unfinished)
+            self._run(f"ALTER DATABASE {unfinished} RENAME TO {name}")
         return name
 
     def _run(self, statement: str, database: str = "postgres") -> list[tuple[str]]:
