@@ -151,7 +151,7 @@ def prepared(build: Callable[Arguments, QuerySet[Row, Any]]) -> Callable[Argumen
     @lru_cache(KEPT_FOR_EACH_FUNCTION)
     def compile_once(asked: _Asked) -> tuple[str, _Reader]:
         given = [each.stand_in() if isinstance(each, Interchangeable) else each for each in asked.given]
-        queryset = build(*given)  # type: ignore[call-arg]
+        queryset = build(*given)  # type: ignore[call-arg, arg-type]
         compiler = queryset.query.get_compiler(queryset.db)
         sql, parameters = compiler.as_sql()
         return sql.replace("%%", "%%%%") % tuple(map(_written, parameters)), _Reader(compiler)

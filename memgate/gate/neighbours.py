@@ -7,6 +7,7 @@ paraphrase. So a conflict is read from the words, and a merge needs the same wor
 import math
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from itertools import takewhile
 
 from memgate.gate.claims import Claim, claim_of
@@ -55,6 +56,7 @@ def read_ahead(texts: Iterable[str]) -> None:
     """Does most of the work of comparing these, for a caller that is waiting for their similarity."""
     for text in texts:
         claim_of(text)
+        _without_filler(gist_of(text).text)
 
 
 def _weightiest(claim: Claim, terms: set[str]) -> list[str]:
@@ -63,10 +65,15 @@ def _weightiest(claim: Claim, terms: set[str]) -> list[str]:
 
 
 def _same_but_for_filler(a: str, b: str) -> bool:
-    first, second = (_PROHIBITION.sub("never ", _FILLER.sub("", " ".join(words(text)))) for text in (a, b))
+    first, second = _without_filler(a), _without_filler(b)
     if any(text in (text.lower(), text.upper()) for text in (a, b)) and not re.search(r"-\w\w?\b", first):
         first, second = first.lower(), second.lower()  # one was typed without regard to case
     return bool(first) and first == second
+
+
+@lru_cache(maxsize=1024)
+def _without_filler(text: str) -> str:
+    return _PROHIBITION.sub("never ", _FILLER.sub("", " ".join(words(text))))
 
 
 def _without_shared_heading(a: str, b: str, similarity: float | None) -> float | None:

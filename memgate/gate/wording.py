@@ -44,9 +44,13 @@ def _words(text: str) -> tuple[str, ...]:
         text = unicodedata.normalize("NFKC", text).replace("’", "'")
         text = "".join(character for character in text if unicodedata.category(character) != "Cf")
     text = _EMPHASIS.sub(r"\2", _LIST_MARK.sub("", _TEMPORARY_PATH.sub(" temporary_path", text)))
-    tokens = (match["symbols"] or match[0].replace("'", "") for match in _TOKEN.finditer(text))
-    tokens = (re.sub(r"(?<=\d),(?=\d{3}\b)", "", token) if "," in token else token for token in tokens)
-    return tuple(token if _CASE_MATTERS.fullmatch(token) else token.casefold() for token in tokens)
+    return tuple([(match["symbols"] or "").casefold() or _word(match[0]) for match in _TOKEN.finditer(text)])
+
+
+@lru_cache(maxsize=20_000)
+def _word(token: str) -> str:
+    token = re.sub(r"(?<=\d),(?=\d{3}\b)", "", token.replace("'", ""))
+    return token if _CASE_MATTERS.fullmatch(token) else token.casefold()
 
 
 def fingerprint(text: str) -> str:

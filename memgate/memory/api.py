@@ -154,11 +154,7 @@ def observe_batch(request: ApiRequest, batch: BatchIn) -> dict[str, Any]:
 @router.post("/recall", response=RecallOut, summary="Approved memories for a task")
 def recall_memories(request: ApiRequest, query: RecallIn) -> dict[str, Any]:
     found = recall.recall(request.auth, **dict(query))
-    memories = [
-        present_memory(request.auth, item.memory, with_evidence=False) | {"score": item.score}
-        for item in found.memories
-    ]
-    return {"memories": memories, "omitted": found.omitted}
+    return {"memories": [item.as_served() for item in found.memories], "omitted": found.omitted}
 
 
 @router.get("/cues", response=CuesOut, summary="The cues of the memories that you can recall")

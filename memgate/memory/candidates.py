@@ -262,14 +262,20 @@ def _pending_of(actor: Actor) -> QuerySet[Proposal, Any]:
 def _group_leader(memory: Memory, related: Sequence[matching.Related]) -> Proposal | None:
     alike = [item for item in related if matching.reaches(memory, item.memory)]  # a group moves as one
     similar = [item.memory.pk for item in alike if item.relation != Relation.RELATED]
-    pending = _pending_for(memory.project_id).all(memories=similar) if similar else []
+    proposals = _proposals_of().all(memories=similar) if similar else []
+    pending = [
+        each
+        for each in proposals
+        if (each.status, each.project_id) == (Proposal.Status.PENDING, memory.project_id)
+    ]
     return min(pending, key=lambda proposal: proposal.pk, default=None)
 
 
 @prepared
-def _pending_for(project_id: str) -> QuerySet[Proposal]:
-    pending = Proposal.objects.filter(status=Proposal.Status.PENDING, project=project_id)
-    return pending.filter(among("candidate__memory", "memories")).only("band", "group").order_by()
+def _proposals_of() -> QuerySet[Proposal]:
+    """Of any status, which keeps PostgreSQL from reading the whole queue to find them."""
+    proposals = Proposal.objects.filter(among("candidate__memory", "memories"), candidate__isnull=False)
+    return proposals.only("project", "status", "band", "group")
 
 
 def _offer_to_policy(proposal: Proposal, verdict: Verdict) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from django.db.models import Case, Exists, OuterRef, Q, QuerySet, When
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
 
 from memgate.checks.overlap import can_overlap
 from memgate.core.access import Actor
@@ -88,8 +88,11 @@ def _with_standing(actor: Actor) -> QuerySet[Memory]:
 
 
 def _standing() -> Q:
-    pending = Candidate.objects.filter(memory=OuterRef("pk"), proposal__status=Proposal.Status.PENDING)
-    return Q(status__in=[Memory.Status.ACTIVE, Memory.Status.ENFORCED]) | Q(Exists(pending))
+    # Given a join, PostgreSQL would read the whole queue whenever it last saw a short one.
+    status = Subquery(Proposal.objects.filter(pk=OuterRef("proposal")).values("status"))
+    own = Candidate.objects.filter(memory=OuterRef("pk")).alias(status=status)
+    pending = Exists(own.filter(status=Proposal.Status.PENDING))
+    return Q(status__in=[Memory.Status.ACTIVE, Memory.Status.ENFORCED]) | Q(pending)
 
 
 def merge_target(matches: Sequence[Match], content: MemoryContent, project_id: str) -> Memory | None:

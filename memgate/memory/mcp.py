@@ -58,7 +58,7 @@ def recall(
         checkout=checkout,
         loaded=loaded or (),
     )
-    memories = [present_memory(actor, item.memory, with_evidence=False) for item in found.memories]
+    memories = [item.as_served() for item in found.memories]
     return hand_over(memories, found.omitted) or "No approved memory is relevant."
 
 

@@ -29,6 +29,12 @@ class Recalled:
     score: float
     fit: Fit | None = None  # a core or cued memory is not ranked
 
+    def as_served(self) -> dict[str, Any]:
+        memory = vars(self.memory)
+        served = {name: memory[name] for name in ("id", "text", "verified", "kind", "tier")}
+        by_policy = memory["approver"] is None
+        return served | {"revision": memory["revision_number"], "by_policy": by_policy, "score": self.score}
+
 
 @dataclass(frozen=True)
 class Recall:

@@ -60,6 +60,17 @@ class Fit(NamedTuple):
         return self.score * (UNUSED_WEIGHT if at - self.used_at > UNUSED_AFTER else 1)
 
 
+class _Reading(NamedTuple):
+    """The whole task, or one passage of it, as one model reads it."""
+
+    passage: str
+    terms: set[str]
+    weight: float
+    by_words: float
+    known: float
+    floor: float
+
+
 class Scorer:
     """For one task. With `habits`, nobody asked."""
 
@@ -80,8 +91,9 @@ class Scorer:
         distinct = {hit.memory_id: hit for hit in hits}.values()
         table = []
         for model in {hit.embedder for hit in distinct}:
-            own, readings = [hit for hit in distinct if hit.embedder == model], by_model.get(model, unread)
-            for hit, (central, *cosines) in zip(own, similarities(own, [centre, *readings]), strict=True):
+            own, asked = [hit for hit in distinct if hit.embedder == model], by_model.get(model, unread)
+            readings = self._readings(asked)
+            for hit, (central, *cosines) in zip(own, similarities(own, [centre, *asked]), strict=True):
                 table.append(self._by_reading(hit, readings, cosines, central))
         if self._habits:
             crowds = [self._crowd(column) for column in zip(*table, strict=True)]
@@ -94,36 +106,49 @@ class Scorer:
             return -SMALL_STORE_STEP * max(CROWD_PLACE - max(len(fits), self._vocabulary.sampled), 0)
         return CROWD_WEIGHT * max(sorted(fit.score for fit in fits)[-CROWD_PLACE], 0)
 
-    def _by_reading(
-        self, hit: Hit, readings: Sequence[index.Embedded], cosines: Sequence[float], central: float
-    ) -> list[Fit]:
-        length = 1 + BM25_LENGTH_EFFECT * (len(hit.terms) / self._vocabulary.mean_length - 1)
-        bm25 = {
-            term: self.weights[term] * count * (BM25_SATURATION + 1) / (count + BM25_SATURATION * length)
-            for term in sorted(self.weights.keys() & hit.terms)
-            for count in [hit.terms.count(term)]
-        }
-        exact = CUT_OFF * max((self.weights[term] for term in self.exact & bm25.keys()), default=0)
-        hub = HUB_WEIGHT * _above(central, readings[0].floor)
+    def _readings(self, queries: Sequence[index.Embedded]) -> list[_Reading]:
         beside = WORDS_UNASKED if self._habits else WORDS_BESIDE_MEANING
-        fits = []
-        for place, (terms, query) in enumerate(zip(self.terms, readings, strict=True)):
-            shared = tuple(term for term in bm25 if term in terms)
-            # Words take over for the part of the task that the model cannot read.
+        readings = []
+        for place, (terms, query) in enumerate(zip(self.terms, queries, strict=True)):
             known, weight = query.coverage, ASIDE_WEIGHT if place > 1 else 1
-            words = (known * beside + (1 - known) * WORDS_ALONE) * sum(bm25[term] for term in shared)
+            # Words take over for the part of the task that the model cannot read.
+            by_words = weight * (known * beside + (1 - known) * WORDS_ALONE) / math.sqrt(len(terms) or 1)
+            readings.append(_Reading(self._passages[place], terms, weight, by_words, known, query.floor))
+        return readings
+
+    def _by_reading(
+        self, hit: Hit, readings: Sequence[_Reading], cosines: Sequence[float], central: float
+    ) -> list[Fit]:
+        damping = BM25_SATURATION * (
+            1 + BM25_LENGTH_EFFECT * (len(hit.terms) / self._vocabulary.mean_length - 1)
+        )
+        bm25, exact = {}, 0.0
+        for term in sorted(self.weights.keys() & hit.terms):
+            count = hit.terms.count(term)
+            bm25[term] = self.weights[term] * count * (BM25_SATURATION + 1) / (count + damping)
+            if term in self.exact:
+                exact = max(exact, CUT_OFF * self.weights[term])
+        hub = HUB_WEIGHT * _above(central, readings[0].floor) if central else 0
+        fits = []
+        for (passage, terms, weight, by_words, known, floor), cosine in zip(readings, cosines, strict=True):
+            shared = tuple(filter(terms.__contains__, bm25))
             trust = known + (1 - known) * UNREAD_MEANING * bool(shared)
+            meaning, words = (
+                weight * trust * _above(cosine, floor),
+                by_words * sum(map(bm25.__getitem__, shared)),
+            )
             fits.append(
                 Fit(
                     hit.memory_id,
                     hit.text,
                     hit.used_at,
-                    meaning=weight * trust * _above(cosines[place], query.floor),
-                    words=weight * words / math.sqrt(len(terms) or 1),
-                    exact=exact,
-                    hub=trust * hub,
-                    shared_terms=shared,
-                    passage=self._passages[place],
+                    meaning,
+                    words,
+                    exact,
+                    trust * hub,
+                    0,
+                    shared,
+                    passage,
                 )
             )
         return fits

@@ -98,7 +98,7 @@ def similarities(hits: Sequence[Hit], queries: Sequence[Embedded]) -> list[list[
         if stored := {n: hit.vector for n, hit in enumerate(hits) if hit.embedder == model and hit.vector}:
             product = _decoded(list(stored.values())) @ np.array(list(asked.values())).T
             cosines[np.ix_(list(stored), list(asked))] = product
-    return cosines.tolist()  # type: ignore[no-any-return]
+    return cosines.tolist()
 
 
 def _decoded(vectors: Sequence[bytes]) -> Vector:
@@ -139,7 +139,8 @@ def _by_vector(actor: Actor, among: Among, query: Embedded, count: int) -> tuple
 
 
 def _closest(hits: list[Hit], query: Embedded, count: int) -> list[Hit]:
-    return sorted(hits, key=lambda hit: -(hit.similarity(query) or 0))[:count]
+    ranked = sorted(zip(similarities(hits, [query]), hits, strict=True), key=lambda pair: -pair[0][0])
+    return [hit for _, hit in ranked[:count]]
 
 
 def nearest_to_each(actor: Actor, among: Among, wanted: Sequence[tuple[Embedded, int]]) -> list[Hit]:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import connection
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from memgate.core.access import Actor
@@ -57,10 +57,7 @@ def record_servings(actor: Actor, memories: Sequence[Memory], session: str | Non
 @prepared
 def _recallable(actor: Actor) -> QuerySet[Memory]:
     chosen = Memory.objects.recallable(actor, Slot("now")).filter(among("pk", "ids"))
-    own = [field.name for field in Memory._meta.concrete_fields]
-    return chosen.select_related("revision__decision").only(
-        *own, "revision__number", "revision__decision__user"
-    )
+    return chosen.annotate(revision_number=F("revision__number"), approver=F("revision__decision__user"))
 
 
 def _values(actor: Actor, ids: list[str], session: str | None, found: bool | None) -> dict[str, Any]:
