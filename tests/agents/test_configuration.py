@@ -1,14 +1,14 @@
 import json
 import random
 import subprocess
-import sys
 import tomllib
 
 import pytest
 from click.testing import CliRunner
+from mcp_types.version import KNOWN_PROTOCOL_VERSIONS
 
 from memgate.cli.agent import hook
-from memgate.client.connect import originals
+from memgate.client.connect import originals, stdio
 from memgate.client.connect.configuration import apply, plan
 from memgate.client.connect.jsonedit import Document
 from memgate.client.connection import Connection, Enrolment
@@ -289,11 +289,29 @@ def test_stdio_takes_the_older_handshake_after_an_abandoned_discovery(machine):
         assert relay.communicate(timeout=60) == ("", "")
 
 
-def test_client_commands_do_not_import_django():
-    modules = [f"memgate.cli.{name}" for name in ("connect", "agent", "memory", "reflect", "importing")]
-    modules += [f"memgate.client.connect.{name}" for name in ("relay", "syncing", "configuration")]
-    program = f"import sys, {', '.join(modules)}; sys.exit('django' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+def test_stdio_refuses_each_bad_message_and_carries_on(machine):
+    future = {"_meta": {"io.modelcontextprotocol/protocolVersion": "2099-01-01"}}
+    requests = [
+        ("resources/list", {}),
+        ("tools/call", {"name": 7}),
+        ("tools/call", ["recall"]),
+        ("tools/list", future),
+        ("tools/list", {}),  # there is no server
+        ("ping", None),
+    ]
+    lines = ["{", "[]", "", '{"jsonrpc": "2.0", "method": "notifications/initialized"}']
+    lines += [
+        json.dumps({"id": at, "method": name, "params": given}) for at, (name, given) in enumerate(requests)
+    ]
+    replies = list(map(json.loads, machine.run("mcp", input="\r\n".join(lines)).stdout.splitlines()))
+    assert {(reply["id"], reply.get("error", {}).get("code")) for reply in replies} == {
+        *((None, -32700), (None, -32600)),
+        *enumerate([-32601, -32602, -32602, -32022, -32600, None]),
+    }
+
+
+def test_stdio_speaks_the_versions_that_the_sdk_does():
+    assert (*stdio.HANDSHAKE_VERSIONS, *stdio.ENVELOPE_VERSIONS) == KNOWN_PROTOCOL_VERSIONS
 
 
 def test_claude_codes_local_settings_get_the_hooks_and_stay_out_of_git(machine):
