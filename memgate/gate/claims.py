@@ -12,7 +12,8 @@ from memgate.gate import lexicon
 from memgate.gate.gist import gist_of
 from memgate.gate.rephrasing import rephrase
 from memgate.gate.signals import CODE_NAME, plain
-from memgate.text.tokenise import CJK, STOP_WORDS, query_terms
+from memgate.text.stop_words import STOP_WORDS
+from memgate.text.tokenise import CJK, query_terms
 
 _TOKEN = re.compile(
     rf"(?P<han>[{CJK}]+)|(?P<number>(?<![A-Za-z\d])v?\d+(?:[.:]\d+|,\d{{3}})*)"

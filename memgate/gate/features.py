@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memgate.gate.signals import CODE_NAME, find_signals, plain
-from memgate.text.tokenise import CJK, STOP_WORDS
+from memgate.text.stop_words import STOP_WORDS
+from memgate.text.tokenise import CJK
 
 Vector = NDArray[np.floating[Any]]
 DIMENSIONS = 384

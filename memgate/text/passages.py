@@ -6,7 +6,8 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator
 
-from memgate.text.tokenise import CJK, STOP_WORDS
+from memgate.text.stop_words import STOP_WORDS
+from memgate.text.tokenise import CJK
 
 MOST = 6
 ONE_THOUGHT = 120  # characters, on one line

@@ -8,16 +8,11 @@ from functools import lru_cache
 
 import Stemmer
 
+from memgate.text.stop_words import STOP_WORDS
+
 # Han, kana and hangul, as the inside of a character class.
 CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002fa1f"
 
-STOP_WORDS = frozenset(
-    """a about after again all also am an and any are as at be because been before being both but by can
-    could did do does doing each for from had has have having he her here him his how i if in into is it its
-    just me more most must my no nor not of on only or other our own please same she should so some such than
-    that the their them then there these they this those through to too us very was we were what when where
-    which while who whom why will with would you your""".split()  # noqa: SIM905
-)
 _STOP_CHARACTERS = frozenset("的了吗呢吧啊是在和与或把被也就都")
 # A longer run is a hash or a blob. Nobody types it, and it would not fit an index entry.
 _LONGEST_TERM = 120

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import Stemmer
 
-from memgate.text.tokenise import STOP_WORDS
+from memgate.text.stop_words import STOP_WORDS
 
 _SMALL_TALK = (
     "anything assist assistance d else get hello help hey hi i'd i'll i'm i've it's let let's like ll m may "

@@ -4,14 +4,11 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import click
-from rich.console import Console
-from rich.filesize import decimal
-from rich.progress import MofNCompleteColumn, Progress
 
 from memgate.errors import Invalid
 from memgate.intake import memoryfiles
@@ -23,30 +20,37 @@ LOG_SECONDS = 5
 REFUSED = ("conflict", "invalid")
 
 
-def status(message: str) -> AbstractContextManager[object]:
-    return Console(stderr=True).status(message)
+@contextmanager
+def status(message: str) -> Iterator[None]:
+    """Shown on a terminal while the work lasts."""
+    _overwrite(f"{message}...")
+    try:
+        yield
+    finally:
+        _overwrite("")
 
 
 @contextmanager
 def progress(files: int) -> Iterator[Callable[[float], None]]:
-    """A bar on a terminal; in a log, a line now and then."""
-    console = Console(stderr=True)
+    """On a terminal, a line that changes; in a log, a line now and then."""
     logged_at = time.monotonic()
 
-    def log(done: float) -> None:
+    def report(done: float) -> None:
         nonlocal logged_at
-        if time.monotonic() - logged_at > LOG_SECONDS:
+        line = f"{int(done)} of {_count(files, 'file')} done ({done / max(files, 1):.0%})"
+        if sys.stderr.isatty():
+            _overwrite(line)
+        elif time.monotonic() - logged_at > LOG_SECONDS:
             logged_at = time.monotonic()
-            click.echo(f"{int(done)} of {_count(files, 'file')} done ({done / files:.0%})", err=True)
+            click.echo(line, err=True)
 
-    if not console.is_terminal:
-        yield log
-        return
-    with Progress(
-        *Progress.get_default_columns(), MofNCompleteColumn(), console=console, transient=True
-    ) as bar:
-        task = bar.add_task("Importing", total=files)
-        yield lambda done: bar.update(task, completed=done)
+    with status("Importing"):
+        yield report
+
+
+def _overwrite(line: str) -> None:
+    if sys.stderr.isatty():
+        click.echo(f"\r\x1b[K{line}", nl=False, err=True)
 
 
 def confirm(question: str, default: bool, *, may_ask: bool) -> bool:
@@ -133,8 +137,14 @@ def check(result: Mapping[str, Any]) -> None:
 def _describe(entry: Mapping[str, Any]) -> str:
     if done := entry.get("result"):
         return " ".join([f"{done['format']}, {_totals([done])}.", *done.get("notices", [])])
-    size, redactions = decimal(entry["bytes"]), _count(entry["redactions"], "redaction")
+    size, redactions = _size(entry["bytes"]), _count(entry["redactions"], "redaction")
     return f"{entry['format'] or entry['kind']}, {size}, {redactions}"
+
+
+def _size(size: int) -> str:
+    if size < 1000:
+        return _count(size, "byte")
+    return f"{size / 1e3:.1f} kB" if size < 1e6 else f"{size / 1e6:,.1f} MB"
 
 
 def _totals(results: list[Any]) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from memgate.intake.lessons import output
 from memgate.intake.lessons.cues import Cue, any_of, cues_in
-from memgate.text.tokenise import STOP_WORDS
+from memgate.text.stop_words import STOP_WORDS
 
 _RETRACTS = any_of(
     r"\b(never ?mind|scratch that|(forget|ignore) (that|what i (just )?said))\b",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from memgate.intake.memoryfiles.inline import CJK, size
-from memgate.text.tokenise import STOP_WORDS
+from memgate.text.stop_words import STOP_WORDS
 
 COLON = (":", "：")
 ORDER = re.compile(

@@ -14,7 +14,7 @@ from memgate.checks.matching import prove
 from memgate.checks.schema import Check, Sample, parse_check
 from memgate.errors import Invalid
 from memgate.rules.suggest import drafts, forms, vocabulary
-from memgate.text.tokenise import STOP_WORDS
+from memgate.text.stop_words import STOP_WORDS
 
 _MOST_DRAFTS = 10
 NO_FORM = "This lesson is not worded as a plain ban or requirement, so only a writer can draft its check."
