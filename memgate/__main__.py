@@ -11,9 +11,15 @@ def main() -> None:
         if hook.knows(*sys.argv[2:]):
             hook.answer(*sys.argv[2:])
             os._exit(0)  # a request that was given up may still be running
+    if sys.argv[1:] == ["--match-pattern"]:  # asked by an export's scripts: see `patterns.by_memgate`
+        import json
+
+        from memgate.checks.portable.patterns import by_library
+
+        return print(json.dumps(by_library(*json.load(sys.stdin))))
     from memgate.cli import main as commands
 
-    commands.main()
+    return commands.main()
 
 
 if __name__ == "__main__":

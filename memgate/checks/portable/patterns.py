@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 
     from ast_grep_py import SgNode
 
-PROGRAMS = ("ast-grep", "ast-grep.exe")
 MAX_VARIABLE_TOKENS = 200
 OPENERS, CLOSERS = ("(", "[", "{"), (")", "]", "}")
 PUNCTUATION = {ord(char): " " for char in "!\"#%&'()*+,-./:;<=>?@[\\]^`{|}~"}
@@ -86,30 +85,42 @@ def by_library(check: dict[str, Any], grammar: str, text: str) -> list[int]:
         return []
 
 
-def _ast_grep_program() -> str:
+def _program(names: tuple[str, ...]) -> str:
     """On PATH, or in memgate's own environment, whose other programs pipx and uv keep off PATH."""
     folders = os.get_exec_path()
     own = [os.path.dirname(os.path.realpath(f"{each}/memgate")) for each in folders]
-    for program in (f"{folder}/{name}" for folder in folders + own for name in PROGRAMS):
+    for program in (f"{folder}/{name}" for folder in folders + own for name in names):
         if os.path.isabs(program) and os.access(program, os.X_OK):
             return program
     raise NeedsAstGrep
 
 
-def by_program(check: dict[str, Any], grammar: str, text: str) -> list[int]:
-    program = _ast_grep_program()
+def _printed(command: list[str], given: bytes) -> Any:
+    """The JSON that a program prints, or None if it prints nothing."""
     import subprocess
 
-    rule = json.dumps({"id": "memgate", "language": grammar, **ast_grep_body(check)}, ensure_ascii=False)
-    source = text.encode(errors="replace") + b"\n"
-    command = [program, "scan", "--inline-rules", rule, "--stdin", "--json=compact"]
     try:
-        found = json.loads(
-            subprocess.run(command, input=source, capture_output=True, timeout=5).stdout or "[]"
-        )
+        done = subprocess.run(command, input=given, capture_output=True, timeout=5)
+        return json.loads(done.stdout or "null")
     except (OSError, ValueError, subprocess.TimeoutExpired):
         raise NeedsAstGrep from None
+
+
+def by_program(check: dict[str, Any], grammar: str, text: str) -> list[int]:
+    program = _program(("ast-grep", "ast-grep.exe"))
+    rule = json.dumps({"id": "memgate", "language": grammar, **ast_grep_body(check)}, ensure_ascii=False)
+    source = text.encode(errors="replace") + b"\n"
+    found = _printed([program, "scan", "--inline-rules", rule, "--stdin", "--json=compact"], source) or []
     return [len(source[: each["range"]["byteOffset"]["start"]].decode()) for each in found]
+
+
+def by_memgate(check: dict[str, Any], grammar: str, text: str) -> list[int]:
+    """memgate-client has the library and not the program, and a hook's Python cannot import from it."""
+    program = _program(("memgate", "memgate.exe"))
+    found = _printed([program, "--match-pattern"], json.dumps([check, grammar, text]).encode())
+    if not isinstance(found, list):
+        raise NeedsAstGrep
+    return found
 
 
 def is_plain(check: dict[str, Any], grammar: str) -> bool:
@@ -196,7 +207,7 @@ class BestEngine:
             return []
         # A template has too many expressions to start a program for each.
         many_pieces = check["language"] == "vue" and self.tokens_suffice
-        for engine in (by_library,) if many_pieces else (by_library, by_program):
+        for engine in (by_library,) if many_pieces else (by_library, by_program, by_memgate):
             try:
                 return engine(check, grammar, text)
             except (ImportError, NeedsAstGrep):
