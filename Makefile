@@ -11,11 +11,18 @@ else
 environment = $(PYTHON) -m venv $(1)
 install = $(1)/bin/python -m pip install --quiet
 endif
+check_python = $(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "memgate needs Python 3.11 or later: make PYTHON=python3.11")'
 
-.PHONY: demo test pytest slow clients lint format snapshot tools
+.PHONY: demo client test pytest slow clients lint format snapshot tools
 
 demo: .venv/installed
 	$(BIN)/memgate demo
+
+# The light distribution, for teammates' machines and CI jobs.
+client:
+	@$(check_python)
+	rm -f dist/memgate_client-*.whl
+	@$(PYTHON) memgate/light/backend.py dist
 
 test: lint pytest
 
@@ -55,7 +62,7 @@ tools: .tools/go/installed .tools/forges/installed
 endif
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "memgate needs Python 3.11 or later: make PYTHON=python3.11")'
+	@$(check_python)
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python

@@ -11,6 +11,11 @@ import platformdirs
 from memgate.errors import Unavailable
 
 
+def has_server() -> bool:
+    """False in memgate-client, which has none of the server's code."""
+    return Path(__file__).with_name("settings.py").exists()
+
+
 def home() -> Path:
     """All data of one installation. The folder may not exist yet."""
     return _from_environment("MEMGATE_HOME") or platformdirs.user_data_path("memgate", appauthor=False)

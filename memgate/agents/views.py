@@ -8,7 +8,7 @@ from django.shortcuts import render
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
-from memgate.agents import actions, checkouts
+from memgate.agents import actions, checkouts, installing
 from memgate.agents.forms import ApprovalForm, LimitsForm, TokenForm
 from memgate.core.forms import posted
 from memgate.core.models import Role
@@ -34,12 +34,16 @@ def agents(request: PageRequest) -> HttpResponse:
 
 def _list(request: PageRequest, form: TokenForm, status: int, **context: Any) -> HttpResponse:
     client = request.GET.get("client", "")
+    client = client if client in AGENT_CLIENTS else "claude-code"
     context |= {
         "form": form,
         "tokens": actions.live_tokens(request.actor).order_by(F("last_used_at").desc(nulls_last=True), "-pk"),
         "checkouts": checkouts.recent(request.actor)[:CHECKOUTS_SHOWN],
         "clients": AGENT_CLIENTS,
-        "client": client if client in AGENT_CLIENTS else "claude-code",
+        "client": client,
+        "line": installing.teammates_line(client, request.actor.project.slug),
+        "connect": installing.connect_command(client, request.actor.project.slug),
+        "wheel": installing.wheel_address(),
         "server": settings.PUBLIC_URL,
         "now": timezone.now(),
     }

@@ -6,45 +6,49 @@ from importlib import import_module
 import click
 
 from memgate import __version__
-from memgate.errors import MemgateError
+from memgate.errors import MemgateError, Unavailable
+from memgate.home import has_server
 
-SECTIONS = {
-    "On the server": {
-        "serve": "serve:serve",
-        "demo": "serve:demo",
-        "web": "serve:web",
-        "worker": "serve:worker",
-        "project": "admin:project",
-        "user": "admin:user",
-        "token": "admin:token",
-        "audit": "audit:audit",
-        "erase": "erase:erase",
-        "backup": "recovery:backup",
-        "restore": "recovery:restore",
-        "doctor": "doctor:doctor",
-    },
-    "From anywhere": {
-        "observe": "memory:observe",
-        "recall": "memory:recall",
-        "import": "importing:import_",
-        "reflect": "reflect:reflect",
-        "replay": "replay:replay",
-        "review": "review:review",
-        "skills": "skills:skills",
-        "rules": "rules:rules",
-        "check": "check:check",
-        "citations": "citations:citations",
-        "connect": "connect:connect",
-        "hook": "agent:hook",
-        "mcp": "agent:mcp",
-        "spool": "agent:spool",
-        "task": "tasks:task",
-        "handoff": "tasks:handoff",
-        "brief": "documents:brief",
-        "export": "documents:export",
-    },
+ON_THE_SERVER = {
+    "serve": "serve:serve",
+    "demo": "serve:demo",
+    "web": "serve:web",
+    "worker": "serve:worker",
+    "project": "admin:project",
+    "user": "admin:user",
+    "token": "admin:token",
+    "audit": "audit:audit",
+    "erase": "erase:erase",
+    "backup": "recovery:backup",
+    "restore": "recovery:restore",
+    "doctor": "doctor:doctor",
 }
-COMMANDS = {name: target for section in SECTIONS.values() for name, target in section.items()}
+# `memgate.light` reads this table to find what memgate-client holds.
+FROM_ANYWHERE = {
+    "observe": "memory:observe",
+    "recall": "memory:recall",
+    "import": "importing:import_",
+    "reflect": "reflect:reflect",
+    "replay": "replay:replay",
+    "review": "review:review",
+    "skills": "skills:skills",
+    "rules": "rules:rules",
+    "check": "check:check",
+    "citations": "citations:citations",
+    "connect": "connect:connect",
+    "hook": "agent:hook",
+    "mcp": "agent:mcp",
+    "spool": "agent:spool",
+    "task": "tasks:task",
+    "handoff": "tasks:handoff",
+    "brief": "documents:brief",
+    "export": "documents:export",
+}
+COMMANDS = ON_THE_SERVER | FROM_ANYWHERE if has_server() else FROM_ANYWHERE
+GET_THE_SERVER = (
+    "For a server here, uninstall memgate-client first. Then install everything, as memgate-workbench: "
+    "`pip install .` in memgate's source folder."
+)
 
 
 class LazyGroup(click.Group):
@@ -58,11 +62,39 @@ class LazyGroup(click.Group):
         command: click.Command = getattr(import_module(f"memgate.cli.{module}"), name)
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] in ON_THE_SERVER and not ctx.resilient_parsing:
+            _require_server(args[0])
+        return super().resolve_command(ctx, args)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, names in SECTIONS.items():
-            commands = {name: self.get_command(ctx, name) for name in names}
-            with formatter.section(title):
-                formatter.write_dl([(name, c.get_short_help_str(64)) for name, c in commands.items() if c])
+        for title, names in (("On the server", ON_THE_SERVER), ("From anywhere", FROM_ANYWHERE)):
+            if commands := [(name, each) for name in names if (each := self.get_command(ctx, name))]:
+                with formatter.section(title):
+                    formatter.write_dl([(name, each.get_short_help_str(64)) for name, each in commands])
+        if not has_server():
+            with formatter.section("On the server (not installed here)"):
+                formatter.write_text(f"{', '.join(ON_THE_SERVER)}.\n\n{GET_THE_SERVER}")
+
+
+def _require_server(command: str) -> None:
+    from importlib.metadata import distributions
+
+    if not has_server():
+        raise Unavailable(
+            f"`memgate {command}` runs on the server, and only the client is installed here. {GET_THE_SERVER}"
+        )
+    # The two distributions share files, and pip lets the later one overwrite them.
+    server = next(iter(distributions(name="memgate-workbench")), None)
+    client = next(iter(distributions(name="memgate-client")), None)
+    if server and client and server.version != __version__:
+        raise Unavailable(
+            f"memgate-client {client.version} has replaced files of memgate-workbench {server.version}. "
+            "Run `pip uninstall memgate-client memgate-workbench`, then install only the one that you need. "
+            "Your data is not touched."
+        )
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from memgate import __version__
 from memgate.client.connection import Connection, find_connection
 from memgate.errors import Forbidden, Invalid, Unauthenticated
-from memgate.home import home
+from memgate.home import has_server, home
 from memgate.protocol.skill_paths import THROWAWAY
 
 DEFAULT_URL = "http://127.0.0.1:8470"
@@ -48,7 +48,8 @@ def find_credentials(url: str | None = None, token: str | None = None) -> Creden
         return credentials_for(connection, token)
     url = named or local_url()
     if not (token := token or local_token(url)):
-        raise Unauthenticated(f"There is no token for {url}. Run `memgate serve` here, or set MEMGATE_TOKEN.")
+        remedy = "Run `memgate serve` here" if has_server() else "Run `memgate connect` in a repository"
+        raise Unauthenticated(f"There is no token for {url}. {remedy}, or set MEMGATE_TOKEN.")
     return Credentials(url, token)
 
 
@@ -79,7 +80,13 @@ def local_token(url: str) -> str:
 
 
 def local_url() -> str:
-    return _local_server().get("url") or DEFAULT_URL
+    """The client alone assumes no server, and knows only of one that this user has started here."""
+    if url := _local_server().get("url") or (DEFAULT_URL if has_server() else ""):
+        return url
+    raise Unauthenticated(
+        "No memgate server is set here. In your repository, run the `memgate connect` command "
+        "from the server's Agents page, or set MEMGATE_URL and MEMGATE_TOKEN."
+    )
 
 
 def _local_server() -> dict[str, str]:

@@ -11,6 +11,7 @@ import httpx
 
 from memgate import errors
 from memgate.client.credentials import Credentials, find_credentials
+from memgate.home import has_server
 
 _ERRORS: dict[int, type[errors.MemgateError]] = {
     kind.status: kind for kind in errors.MemgateError.__subclasses__()
@@ -52,9 +53,9 @@ class Client:
         try:
             response = self._http.request(method, path, **options)
         except httpx.TransportError as error:
+            remedy = "Start it with `memgate serve`" if has_server() else "Check that it is running"
             raise errors.Unavailable(
-                f"Cannot reach memgate at {self.url}: {error}. "
-                "Start it with `memgate serve`, or set MEMGATE_URL.",
+                f"Cannot reach memgate at {self.url}: {error}. {remedy}, or set MEMGATE_URL.",
                 code="UNREACHABLE",
             ) from error
         if not response.is_success and response.status_code != httpx.codes.NOT_MODIFIED:

@@ -10,6 +10,7 @@ from memgate.core.access import Actor, authenticate, hash_secret
 from memgate.core.actions import add_member
 from memgate.core.models import Role, Token
 from memgate.errors import Unauthenticated
+from memgate.light import wheel
 from memgate.protocol.agents import approval_code
 from tests.support.callers import signed_in
 
@@ -79,3 +80,20 @@ def test_the_upgrade_finds_the_tokens_of_machines(project, agent, other_agent):
         cursor.execute(marking.sql)
 
     assert [token.name for token in Token.objects.filter(lapses_unused=True)] == ["agent"]
+
+
+def test_the_teammates_line_is_copied_whole(project, reviewer_page, live_server, settings):
+    settings.PUBLIC_URL = "http://[::1]:8470"  # a shell would read its brackets as a glob
+    reviewer_page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    reviewer_page.goto(f"{live_server.url}/p/{project.slug}/agents?client=codex")
+    reviewer_page.get_by_role("button", name="Copy").click()
+    reviewer_page.get_by_role("button", name="Copied").wait_for()
+    assert reviewer_page.evaluate("navigator.clipboard.readText()") == (
+        f"uv tool install 'http://[::1]:8470/client/{wheel.FILE_NAME}' && \"$(uv tool dir --bin)\"/memgate "
+        f"connect codex --url 'http://[::1]:8470' --project {project.slug}"
+    )
+
+
+def test_another_versions_client_is_refused_with_the_address_of_this_one(web):
+    refused = web.get("/client/memgate_client-0.0.1-py3-none-any.whl")
+    assert refused.status_code == 404 and wheel.FILE_NAME in refused.text

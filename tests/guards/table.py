@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from memgate.light import wheel
 from tests.rules.support import NO_REQUESTS
 from tests.skills.helpers import trial_report
 
@@ -255,6 +256,7 @@ PROJECT_PAGES = under(
 
 OTHER_PAGES = [
     *reads(ANYONE, "/healthz", "/readyz", "/sign-in"),
+    *reads(ANYONE, "/client/requirements.txt", f"/client/{wheel.FILE_NAME}"),
     *reads(SIGNED_IN, "/"),
     does(ANYONE, "/sign-out"),
     does(ANYONE, "/oidc/start"),

@@ -1,5 +1,6 @@
 """The product as users get it: installed, with only its declared dependencies, and run somewhere else."""
 
+import io
 import os
 import re
 import shutil
@@ -16,9 +17,10 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
+from memgate.light import wheel as light
 from tests.runtime.probes import query, signed_in_browser
 from tests.support.server import Server
-from tests.support.tools import ROOT, missing, program
+from tests.support.tools import CONSTRAINTS, ROOT, missing, program, uv
 
 NOBODY = 65534
 AS_NOBODY = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
@@ -28,6 +30,7 @@ SITE_PACKAGES = f"lib/python3.{sys.version_info.minor}/site-packages"
 def run(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
 
 
 def required(requirements, extras, seen):
@@ -105,6 +108,7 @@ def assert_demo_works(server):
         assets = re.findall(r'"(/static/[^"]+)"', page.text)
         assert assets
         assert [asset for asset in assets if browser.get(asset).status_code != 200] == []
+        assert browser.get(f"/client/{light.FILE_NAME}").content == light.build()
     assert "Traceback" not in server.output
 
 
@@ -118,6 +122,47 @@ def test_the_wheel_runs_the_demo(wheel, dependencies, tmp_path):
     memgate = install(wheel, tmp_path / "environment", dependencies)
     with Server(tmp_path, "demo", program=memgate, cwd=folder_with_skills(tmp_path / "work")) as server:
         assert_demo_works(server)
+
+
+@pytest.mark.slow
+def test_a_wheel_built_from_the_sdist_is_the_same(repository, wheel, tmp_path):
+    uv("build", "--out-dir", tmp_path, repository)
+    with zipfile.ZipFile(wheel) as direct, zipfile.ZipFile(tmp_path / wheel.name) as through_the_sdist:
+        assert sorted(through_the_sdist.namelist()) == sorted(direct.namelist())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+def test_the_client_installs_from_git(repository, tmp_path, installer):
+    venv.create(tmp_path, symlinks=True)
+    source = (f"git+{repository.as_uri()}#subdirectory=memgate/light", "--constraint", CONSTRAINTS)
+    if installer == "uv":
+        uv("pip", "install", "--python", tmp_path, *source)
+    else:
+        run(sys.executable, "-m", "pip", "--python", tmp_path / "bin/python", "install", *source)
+
+    assert "not installed here" in run(tmp_path / "bin/memgate", "--help")
+    with zipfile.ZipFile(io.BytesIO(light.build())) as archive:
+        assert [name for name in archive.namelist() if not (tmp_path / SITE_PACKAGES / name).exists()] == []
+
+
+@pytest.mark.slow
+def test_the_client_beside_the_server_is_harmless_or_says_how_to_repair_it(wheel, dependencies, tmp_path):
+    environment = tmp_path / "environment"
+    [memgate] = install(wheel, environment, dependencies)
+    pip = (sys.executable, "-m", "pip", "--python", environment / "bin/python")
+    run(*pip, "install", "--no-deps", ROOT / "memgate/light")
+    assert "Run the database" in run(memgate, "serve", "--help")
+
+    [recorded] = (environment / SITE_PACKAGES).glob("memgate_workbench-*/METADATA")
+    recorded.write_text(re.sub(r"(?m)^Version: .*", "Version: 0.0.1", recorded.read_text()))
+    refused = subprocess.run([memgate, "serve", "--help"], capture_output=True, text=True)
+    assert refused.returncode == 1 and "has replaced files of memgate-workbench 0.0.1" in refused.stderr
+    assert "Report a lesson" in run(memgate, "observe", "--help")
+
+    run(*pip, *re.search(r"`pip (.+?)`", refused.stderr)[1].split(), "--yes")
+    run(*pip, "install", "--no-deps", wheel)
+    assert "Run the database" in run(memgate, "serve", "--help")
 
 
 @pytest.mark.slow

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 import tomllib
 
 import httpx
@@ -13,18 +12,10 @@ from packaging.utils import canonicalize_name
 from tests.runtime.probes import assert_it_learns
 from tests.support.server import Server
 from tests.support.services import from_conda_forge
-from tests.support.tools import ROOT, program
+from tests.support.tools import CONSTRAINTS, ROOT, uv
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-CONSTRAINTS = ROOT / "constraints.txt"
 START_METHOD = "import multiprocessing; multiprocessing.set_start_method({!r}, force=True)\n"
-
-
-def uv(*arguments, env=None, **options):
-    command = [program("uv", ROOT / ".tools/uv/bin/uv"), *arguments]
-    done = subprocess.run(command, env=os.environ | (env or {}), capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def mac(processor, version):

@@ -2,11 +2,13 @@
 
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+CONSTRAINTS = ROOT / "constraints.txt"
 
 
 def missing(what):
@@ -26,6 +28,17 @@ def tool(relative):
 def program(*names):
     found = next(filter(None, map(shutil.which, names)), None)
     return found or missing(names[0])
+
+
+def uv_program():
+    return program("uv", ROOT / ".tools/uv/bin/uv")
+
+
+def uv(*arguments, env=None, **options):
+    command = [uv_program(), *arguments]
+    done = subprocess.run(command, env=os.environ | (env or {}), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 def samples(relative=""):

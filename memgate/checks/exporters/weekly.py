@@ -5,9 +5,13 @@ from typing import Any
 from memgate.checks.exporters.base import Files, as_yaml
 
 # With no variable it stops, and never installs whatever a public index has under our name.
-INSTALL = 'python3 -m pip install "${MEMGATE_PACKAGE:?Set it to the git URL or wheel of memgate}"'
+INSTALL = 'python3 -m pip install "${MEMGATE_PACKAGE:?Set it to the git URL or wheel of memgate-client}"'
 EXPORT = "memgate export --pull-request"
-VARIABLES = "MEMGATE_URL and MEMGATE_PACKAGE (what pip installs memgate from)"
+VARIABLES = "MEMGATE_URL and MEMGATE_PACKAGE"
+PACKAGE = [
+    "MEMGATE_PACKAGE is what pip installs memgate-client from: git+URL@TAG#subdirectory=memgate/light,",
+    "or, to follow your server's version, --requirement=https://SERVER/client/requirements.txt",
+]
 
 
 def _github() -> dict[str, Any]:
@@ -58,12 +62,14 @@ def files(folder: str) -> Files:
     github = [
         "Copy to .github/workflows/memgate-weekly.yml, and let Actions create pull requests.",
         f"Set the variables {VARIABLES}, and the secret MEMGATE_TOKEN.",
+        *PACKAGE,
         "For checks to run on the pull request, also set the secret MEMGATE_GITHUB_TOKEN.",
     ]
     gitlab = [
         f"In .gitlab-ci.yml: include: {folder}/gitlab-weekly.yml",
         "Add a weekly pipeline schedule with the variable MEMGATE_WEEKLY=1.",
         f"Set {VARIABLES}.",
+        *PACKAGE,
         "Set MEMGATE_TOKEN and GITLAB_TOKEN (a Developer's, with the scope api), masked and protected.",
     ]
     return {
