@@ -12,12 +12,13 @@ from memgate.text.decode import decode
 from memgate.text.redact import NAME_KEYS, VALUE_KEYS, marker, redact, redact_keeping_lines, redact_named
 from memgate.trajectories.formats.source import Source
 
-_STRING = r'"(?:[^"\\]++|\\.)*+"'
+_STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
 _MEMBER = re.compile(rf"({_STRING})(?:(\s*+:\s*+)({_STRING}|\d{{6,40}}(?![\d.eE])))?")
 _BINARY_MEMBERS = ("data", "base64", "signature", "encrypted_content")
 _BASE64 = re.compile(r"[A-Za-z0-9+/=_-]{500,}")
 _MARKER = marker("").removesuffix("]")
 _SHORT = 200
+_DECODER = json.JSONDecoder(strict=False)
 
 
 def copy_json(path: Path, target: IO[bytes]) -> int:
@@ -26,7 +27,8 @@ def copy_json(path: Path, target: IO[bytes]) -> int:
     with Source(path).open() as file:
         for line in file:
             redacted = _redact_json_text(line)
-            found += redacted.count(_MARKER) - line.count(_MARKER)
+            if redacted != line:
+                found += redacted.count(_MARKER) - line.count(_MARKER)
             target.write(redacted.encode(errors="backslashreplace"))
     return found
 
@@ -59,26 +61,42 @@ def copy_skill(folder: Path, target: IO[bytes]) -> int:
 
 def _redact_json_text(text: str) -> str:
     """Works on each string in place: redacting the raw line would miss escaped secrets and break quoting."""
-    pieces, copied, label = [], 0, ""
+    pieces: list[str] = []
+    copied, label = 0, ""
     for member in _MEMBER.finditer(text):
-        first, colon, second = member.groups("")
-        key = first[1:-1].lower() if len(first) < _SHORT else ""
-        redact_member = _redact_short_member if member.end() - member.start() < _SHORT else _redact_member
-        named = label if key in VALUE_KEYS else ""  # `{"name": "API_KEY", "value": …}`
-        pieces += [_redact_between(text[copied : member.start()]), redact_member(first, colon, second, named)]
-        label = second[1:-1] if key in NAME_KEYS and len(second) < _SHORT else ""
-        copied = member.end()
+        start, end = member.span()
+        if end - start < _SHORT:
+            redacted, label = _redact_short_member(member[0], label)
+        else:
+            redacted, label = _redact_member(*member.groups(""), label)
+        pieces += (_redact_between(text[copied:start]), redacted)
+        copied = end
     return "".join([*pieces, _redact_between(text[copied:])])
 
 
 def _redact_between(text: str) -> str:
     """Punctuation, unless the line is damaged and its quotes no longer pair up."""
-    return redact_keeping_lines(text) if len(text) > 8 else text
+    if len(text) <= 8:
+        return text
+    return redact_keeping_lines(text) if redact(text).kinds else text
 
 
-def _redact_member(first: str, colon: str, second: str, label: str = "") -> str:
+@lru_cache(maxsize=4096)
+def _redact_short_member(member: str, label: str) -> tuple[str, str]:
+    [(first, colon, second)] = _MEMBER.findall(member)
+    return _redact_member(first, colon, second, label)
+
+
+def _redact_member(first: str, colon: str, second: str, label: str) -> tuple[str, str]:
+    """Takes a label from the member before, and gives one to the next: `{"name": "API_KEY", "value": …}`."""
+    key = first[1:-1].lower() if len(first) < _SHORT else ""
+    redacted = _redact_literals(first, colon, second, label if key in VALUE_KEYS else "")
+    return redacted, second[1:-1] if key in NAME_KEYS and len(second) < _SHORT else ""
+
+
+def _redact_literals(first: str, colon: str = "", second: str = "", label: str = "") -> str:
     try:
-        name, value = json.loads(first, strict=False), json.loads(second or "null", strict=False)
+        name, value = _DECODER.decode(first), _DECODER.decode(second or "null")
     except ValueError:
         return redact_keeping_lines(first + colon + second)
     if not second:
@@ -86,12 +104,9 @@ def _redact_member(first: str, colon: str, second: str, label: str = "") -> str:
     if name in _BINARY_MEMBERS and _BASE64.fullmatch(str(value)):
         return f'{first}{colon}""'  # an image can show a secret, and no reader needs one
     if isinstance(value, str) and _holds_json(value):
-        return _redact_member(first, "", "") + colon + _encode(second, value, _redact_json_text(value))
+        return _redact_literals(first) + colon + _encode(second, value, _redact_json_text(value))
     new_name, new_value = redact(name).text, redact_named(label or name, value)
     return _encode(first, name, new_name) + colon + _encode(second, value, new_value)
-
-
-_redact_short_member = lru_cache(maxsize=4096)(_redact_member)
 
 
 def _redact_string(text: str) -> str:

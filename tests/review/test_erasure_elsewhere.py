@@ -144,7 +144,7 @@ def redacting_nothing():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(plain, "_DETECTORS", ())
         patch.setattr(structured, "read_name", lambda name: None)
-        patch.setattr(plain, "_redact_short", plain._redact)
+        patch.setattr(plain, "_recent", plain._Recent())
         yield
 
 

@@ -1,7 +1,7 @@
 """Redacting a text."""
 
+import re
 from dataclasses import dataclass
-from functools import lru_cache
 
 from memgate.text.redact import addresses, commands, containers, named, private_keys, shapes, unnamed
 from memgate.text.redact.markers import MARKER, marker
@@ -19,8 +19,14 @@ _DETECTORS = (
     addresses.find_emails,
 )
 _SHORTEST = 6  # `a@b.cd`
-_REMEMBERED = 200  # characters. Transcripts repeat their keys, paths and tools' names.
+_REMEMBERED = 3_000_000  # characters
+_ENTRY = 200  # what remembering a text costs beside its characters
 _PASSES = 5
+# Most of a transcript's distinct strings are these. With nothing beside them, no detector takes one.
+_UUID_OR_TIME = re.compile(
+    r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:\d\d)?",
+    re.ASCII,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,9 +35,28 @@ class Redaction:
     kinds: tuple[str, ...]
 
 
+class _Recent(dict[str, Redaction]):
+    """Transcripts repeat their keys, paths and tools' names, and often hold a tool's whole output twice."""
+
+    size = 0
+
+    def __missing__(self, text: str) -> Redaction:
+        redaction = _redact(text)
+        if len(text) < _REMEMBERED:
+            if self.size + len(text) > _REMEMBERED:
+                self.clear()
+                self.size = 0
+            self.size += len(text) + _ENTRY
+            self[text] = redaction
+        return redaction
+
+
+_recent = _Recent()
+
+
 def redact(text: str) -> Redaction:
     """Redacting twice changes nothing more, and the second time reports no kinds."""
-    return _redact_short(text) if len(text) <= _REMEMBERED else _redact(text)
+    return _recent[text]
 
 
 def redact_keeping_lines(text: str) -> str:
@@ -55,12 +80,9 @@ def _redact(text: str, *, keep_lines: bool = False) -> Redaction:
     return Redaction(text, tuple(kinds))
 
 
-_redact_short = lru_cache(maxsize=4096)(_redact)
-
-
 def find_secrets(text: str) -> list[Secret]:
     """In order, and with those that overlap joined."""
-    if len(text) < _SHORTEST:
+    if len(text) < _SHORTEST or _UUID_OR_TIME.fullmatch(text):
         return []
     # Masked, a marker is neither a name nor part of a value.
     searched = Text(MARKER.sub(lambda marked: "…" * len(marked[0]), text))

@@ -11,7 +11,9 @@ LINE_END = r"(?:\r?\n|(?:\\{1,4}r)?\\{1,4}n)"
 _NUMBER = r"(?:[\w./-]{1,200}?[:-](?=\d{1,6}[:-])| {0,8})\d{1,6}(?:[→\t:|-]|\\t| (?=[ +-]))"
 NEXT_LINE = rf"[ \t]{{0,20}}+{LINE_END}(?:{_NUMBER})?(?:[+>]|[#-](?=  ))?[ \t]{{0,80}}+"
 WORD_START = r"(?:(?<![A-Za-z0-9_])|(?<=\\[nrt]))"
-_RUN = re.compile(r"(?<![\w.~+/=:%|-])[\w.~+/=:%|-]{18,}+", re.ASCII)
+# Runs are looked for in a copy that has `x` for each of their characters, since a literal is found fastest.
+_AS_RUNS = re.sub(rb"[\w.~+/=:%|-]", b"x", bytes(range(256)))
+_RUN = re.compile(b"x" * 18 + b"+")
 _UNLIKE_A_NAME = re.compile(r"\d|[A-Z][a-z]?[A-Z]|hf_|api_org_")
 
 
@@ -28,7 +30,8 @@ class Text:
         self.raw = raw
         self.lowered = raw.replace("İ", "I").lower()  # its lower case is longer, and would shift positions
         # Every generated value lies within one of these. They are few, so few places meet the long patterns.
-        self.runs = [run.span() for run in _RUN.finditer(raw) if _UNLIKE_A_NAME.search(run[0])]
+        runs = _RUN.finditer(raw.encode("ascii", "replace").translate(_AS_RUNS))
+        self.runs = [run.span() for run in runs if _UNLIKE_A_NAME.search(raw, *run.span())]
 
     def places(self, cues: Iterable[str]) -> Iterator[int]:
         """Where each lower-case cue stands. This is many times faster than one pattern for all of them."""
