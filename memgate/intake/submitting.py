@@ -59,8 +59,12 @@ class Submitter:
             return
         for lesson in extraction.lessons:
             self._lesson(trajectory, lesson)
-        for name in dict.fromkeys(sighting.name for sighting in extraction.sightings if sighting.name):
-            self._add_other_sessions(name)
+        names = {digest_of(self._card_name(each.name)): each.name for each in extraction.sightings if each.name}
+        receipts = Receipt.objects.filter(project=self.actor.project, digest__in=names)
+        with_cards = set(receipts.values_list("digest", flat=True))
+        for digest, name in names.items():
+            if digest in with_cards:
+                self._add_other_sessions(name)
 
     @transaction.atomic
     def _lesson(self, trajectory: Trajectory, lesson: Lesson) -> None:

@@ -203,8 +203,7 @@ def _identify(path: Path, top: Path, *, named: bool) -> Item | None:
     if isinstance(content, MemoryFile):
         return Item(path, name, MEMORY_FILE, content.format, includes=content.includes)
     item = Item(path, path.name, TRANSCRIPT, content.format)
-    if run := next(content.runs(), None):
-        info = run[0]
+    if info := content.first_run():
         item.folder, item.remote = info.cwd or info.folder_mark, info.remote
         item.name = info.file_name or item.name
     return item

@@ -1,3 +1,5 @@
+from collections.abc import Iterator
+from dataclasses import fields
 from typing import Any
 
 from django.db import models
@@ -10,6 +12,7 @@ from memgate.core.models import Project, Token, User, append_only, id_field
 from memgate.trajectories import steps as normalised
 
 REQUEST_CHARACTERS = 400
+PLAIN_FIELDS = tuple(field.name for field in fields(normalised.Step))
 
 
 class TrajectoryQuerySet(models.QuerySet["Trajectory"]):
@@ -117,6 +120,17 @@ class StepQuerySet(models.QuerySet["Step"]):
         """Removes what was said and done. The steps keep their numbers, keys and kinds."""
         return self.update(text="", arguments={}, command="", paths=[])
 
+    def plain(self) -> Iterator[normalised.Step]:
+        return map(_plain, self.values(*PLAIN_FIELDS))
+
+
+def _plain(columns: dict[str, Any]) -> normalised.Step:
+    columns["kind"] = normalised.Kind(columns["kind"])
+    columns["effect"] = normalised.Effect(columns["effect"]) if columns["effect"] else None
+    columns["status"] = normalised.Status(columns["status"]) if columns["status"] else None
+    columns["paths"] = tuple(columns["paths"])
+    return normalised.Step(**columns)
+
 
 class Step(models.Model):
     trajectory = models.ForeignKey(Trajectory, models.PROTECT, related_name="steps")
@@ -152,23 +166,7 @@ class Step(models.Model):
         )
 
     def plain(self) -> normalised.Step:
-        return normalised.Step(
-            key=self.key,
-            kind=normalised.Kind(self.kind),
-            text=self.text,
-            line=self.line,
-            at=self.at,
-            subagent=self.subagent,
-            tool=self.tool,
-            effect=normalised.Effect(self.effect) if self.effect else None,
-            arguments=self.arguments,
-            command=self.command,
-            paths=tuple(self.paths),
-            answers=self.answers,
-            status=normalised.Status(self.status) if self.status else None,
-            exit_code=self.exit_code,
-            rewound=self.rewound,
-        )
+        return _plain({name: getattr(self, name) for name in PLAIN_FIELDS})
 
 
 class Revocation(models.Model):

@@ -1,13 +1,14 @@
 """Keeps runs as trajectories: redacted, and append-only, so that a second import adds only what is new."""
 
+import json
 import pickle
 import tempfile
 from collections.abc import Iterable, Iterator
-from dataclasses import fields, replace
+from dataclasses import replace
 from itertools import chain, islice
 from typing import IO, Any
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.utils import timezone
 
 from memgate.core import audit
@@ -47,9 +48,10 @@ def save_run(actor: Actor, info: RunInfo, steps: Iterable[Step]) -> Trajectory:
 def _add(actor: Actor, trajectory: Trajectory, info: RunInfo, steps: Iterable[Step]) -> None:
     before = trajectory.step_count
     rereading = Rereading(trajectory, info)
+    has_erased = actor.project.trajectories.exclude(erased_at=None).exists()
     new = rereading.new_steps(steps)
     while chunk := list(islice(new, _CHUNK)):
-        _append(trajectory, _without_erased(actor, chunk))
+        _append(trajectory, _without_erased(actor, chunk) if has_erased else chunk)
     corrected = {name: count for name, count in rereading.correct_stored_steps().items() if count}
     if trajectory.step_count > before:
         trajectory.key, trajectory.grown_at = _key(info), timezone.now()
@@ -74,8 +76,7 @@ def lock_trajectories(project: Project) -> None:
 
 def stream_steps(trajectory: Trajectory) -> Iterator[Step]:
     for after in range(0, trajectory.step_count, _CHUNK):
-        for row in trajectory.steps.filter(number__gt=after, number__lte=after + _CHUNK):
-            yield row.plain()
+        yield from trajectory.steps.filter(number__gt=after, number__lte=after + _CHUNK).plain()
 
 
 def _redacted(step: Step) -> Step:
@@ -139,13 +140,16 @@ def _without_erased(actor: Actor, chunk: list[Step]) -> list[Step]:
 
 
 def _append(trajectory: Trajectory, chunk: list[Step]) -> None:
-    rows = []
-    for step in chunk:
-        _count(trajectory, step)
-        columns = {field.name: getattr(step, field.name) for field in fields(step)}
-        columns |= {"effect": step.effect or "", "status": step.status or ""}
-        rows.append(models.Step(trajectory=trajectory, number=trajectory.step_count, **columns))
-    models.Step.objects.bulk_create(rows)
+    """With COPY, since making a model and a literal of each step takes several times as long."""
+    names = ", ".join(["trajectory_id", "number", *models.PLAIN_FIELDS])
+    statement = f"COPY {models.Step._meta.db_table} ({names}) FROM STDIN"
+    with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(statement) as copy:
+        for step in chunk:
+            _count(trajectory, step)
+            columns = {name: getattr(step, name) for name in models.PLAIN_FIELDS}
+            columns |= {name: str(columns[name] or "") for name in ("kind", "effect", "status")}
+            columns |= {name: json.dumps(columns[name]) for name in ("arguments", "paths")}
+            copy.write_row([trajectory.pk, trajectory.step_count, *columns.values()])
 
 
 def _count(trajectory: Trajectory, step: Step) -> None:

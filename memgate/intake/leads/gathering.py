@@ -4,14 +4,12 @@ from collections.abc import Sequence
 
 from django.db import transaction
 from django.db.models import F, Q
-from pgvector import HalfVector
-from pgvector.django import MaxInnerProduct
 
 from memgate.core.audit import digest_of
 from memgate.core.models import Job, Project
 from memgate.intake import lessons
-from memgate.intake.leads import showing
-from memgate.intake.leads.models import TURNS, Gathered, Lead, Sighting
+from memgate.intake.leads import joining, showing
+from memgate.intake.leads.models import Gathered, Sighting
 from memgate.intake.lessons.types import Role, Sight
 from memgate.memory import index
 from memgate.trajectories.models import Step, Trajectory
@@ -19,8 +17,6 @@ from memgate.trajectories.store import stream_steps
 from memgate.writing import endpoint, prompts
 from memgate.writing.actions import lock_planning
 
-ALIKE_TURNS = 0.7
-ALIKE_FINDINGS = 0.8  # an agent's explanations all sound somewhat alike
 RUNS_AT_ONCE = 200
 
 
@@ -33,19 +29,20 @@ def gather(trajectory: Trajectory, found: Sequence[lessons.Sighting], batch: str
     embedded = dict(zip(compared, index.embed([rows[origin][1] for origin in compared]), strict=True))
     with transaction.atomic():
         lock_planning(trajectory.project)
-        earlier = {sighting.origin: sighting for sighting in stored.select_related("step").defer("vector")}
-        for origin, (row, _) in rows.items():
-            if origin not in earlier:
-                _join(row, embedded.get(origin))
-            elif earlier[origin].step_id == row.step_id and earlier[origin].context != row.context:
+        earlier = {sighting.origin: sighting for sighting in stored.defer("vector")}
+        new = [row for origin, (row, _) in rows.items() if origin not in earlier]
+        joining.join(trajectory.project, [(row, embedded.get(row.origin)) for row in new])
+        for origin, before in earlier.items():
+            row, _ = rows[origin]
+            if before.step_id == row.step_id and before.context != row.context:
                 columns = {name: getattr(row, name) for name in ("context", "promise", "full_bytes")}
-                if _replies(row) > _replies(earlier[origin]) and earlier[origin].state == Sighting.State.READ:
+                if _replies(row) > _replies(before) and before.state == Sighting.State.READ:
                     columns |= {"state": Sighting.State.NEW, "assignment": None}
                 stored.filter(origin=origin).update(**columns)
         if trajectory.is_review:  # a later reply can leave a thread with nothing to teach
             Sighting.objects.filter(step__trajectory=trajectory).exclude(origin__in=rows).delete()
         Gathered.objects.update_or_create(trajectory=trajectory, defaults={"steps": trajectory.step_count})
-    return [row for origin, (row, _) in rows.items() if origin not in earlier]
+    return new
 
 
 def _replies(row: Sighting) -> int:
@@ -88,29 +85,6 @@ def _origin(step: Step, found: lessons.Sighting) -> str:
 
 def _is_exact(row: Sighting) -> bool:
     return row.kind == Sight.FAILURE
-
-
-def _join(row: Sighting, embedded: index.Embedded | None) -> None:
-    same = row.project.sightings.filter(name=row.name).first() if row.name else None
-    if alike := same or (embedded and _most_alike(row, embedded)):
-        row.lead_id = alike.lead_id
-    else:
-        row.lead = Lead.objects.create(project=row.project)
-        if embedded:
-            row.vector, row.embedder = embedded.vector, embedded.embedder
-    row.save()
-
-
-def _most_alike(row: Sighting, embedded: index.Embedded) -> Sighting | None:
-    # Texts that the model cannot read all get much the same vector.
-    if embedded.vector is None or embedded.coverage < 0.5:
-        return None
-    kinds, least = (TURNS, ALIKE_TURNS) if row.kind in TURNS else ((row.kind,), ALIKE_FINDINGS)
-    firsts = row.project.sightings.filter(kind__in=kinds, embedder=embedded.embedder)
-    if row.kind == Sight.REVIEW:  # a lead shows one sighting of a session, and each thread is to be read
-        firsts = firsts.exclude(lead__in=row.project.sightings.filter(session=row.session).values("lead"))
-    ranked = firsts.annotate(distance=MaxInnerProduct("vector", HalfVector(embedded.vector)))
-    return ranked.filter(distance__lte=-least).order_by("distance").only("lead").first()
 
 
 def forget_blanked(project: Project) -> None:

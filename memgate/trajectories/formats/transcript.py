@@ -99,6 +99,13 @@ class Transcript:
         for (_, info), steps in groupby(self._numbered(), key=lambda entry: entry[0]):
             yield info, self._finish(info, (step for _, step in steps))
 
+    def first_run(self) -> RunInfo | None:
+        """Read only as far as is needed to tell where the agent worked."""
+        opening = next(self._reader.read(self.source), None)
+        if isinstance(opening, RunInfo) and opening.cwd:
+            return opening
+        return next((info for info, _ in self.runs()), None)
+
     def _numbered(self) -> Iterator[tuple[tuple[int, RunInfo], Step]]:
         run = (0, RunInfo("", self.format))
         for item in self._reader.read(self.source):
