@@ -2,18 +2,22 @@
 
 import json
 import re
-from functools import lru_cache
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from memgate.errors import Invalid
 from memgate.intake.walk import zip_skill
 from memgate.text.decode import decode
+from memgate.text.recent import Recent
 from memgate.text.redact import NAME_KEYS, VALUE_KEYS, marker, redact, redact_keeping_lines, redact_named
 from memgate.trajectories.formats.source import Source
 
 _STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
-_MEMBER = re.compile(rf"({_STRING})(?:(\s*+:\s*+)({_STRING}|\d{{6,40}}(?![\d.eE])))?")
+_VALUE = rf"{_STRING}|\d{{6,40}}(?![\d.eE])"
+_MEMBER = re.compile(rf"({_STRING})(?:(\s*+:\s*+)({_VALUE}))?")
+_LABEL = rf'"(?i:{"|".join(NAME_KEYS)})"\s*+:\s*+(?:{_VALUE})[^"]*+(?="(?i:{"|".join(VALUE_KEYS)})")'
+# What can be redacted on its own: a member with the punctuation and any label before it, or all that is left.
+_PIECE = re.compile(rf'[^"]*+(?:{_LABEL})?{_MEMBER.pattern}|(?s:.+)')
 _BINARY_MEMBERS = ("data", "base64", "signature", "encrypted_content")
 _BASE64 = re.compile(r"[A-Za-z0-9+/=_-]{500,}")
 _MARKER = marker("").removesuffix("]")
@@ -61,42 +65,35 @@ def copy_skill(folder: Path, target: IO[bytes]) -> int:
 
 def _redact_json_text(text: str) -> str:
     """Works on each string in place: redacting the raw line would miss escaped secrets and break quoting."""
-    pieces: list[str] = []
-    copied, label = 0, ""
+    return "".join([_recent[piece[0]] for piece in _PIECE.finditer(text)])
+
+
+def _redact_piece(text: str) -> str:
+    pieces, copied, label = [], 0, ""
     for member in _MEMBER.finditer(text):
-        start, end = member.span()
-        if end - start < _SHORT:
-            redacted, label = _redact_short_member(member[0], label)
-        else:
-            redacted, label = _redact_member(*member.groups(""), label)
-        pieces += (_redact_between(text[copied:start]), redacted)
-        copied = end
+        first, colon, second = member.groups("")
+        key = first[1:-1].lower() if len(first) < _SHORT else ""
+        named = label if key in VALUE_KEYS else ""  # `{"name": "API_KEY", "value": …}`
+        pieces += [
+            _redact_between(text[copied : member.start()]),
+            _redact_member(first, colon, second, named),
+        ]
+        label = second[1:-1] if key in NAME_KEYS and len(second) < _SHORT else ""
+        copied = member.end()
     return "".join([*pieces, _redact_between(text[copied:])])
+
+
+_recent = Recent(_redact_piece)  # records repeat most of their members
 
 
 def _redact_between(text: str) -> str:
     """Punctuation, unless the line is damaged and its quotes no longer pair up."""
-    if len(text) <= 8:
-        return text
-    return redact_keeping_lines(text) if redact(text).kinds else text
+    return redact_keeping_lines(text) if len(text) > 8 else text
 
 
-@lru_cache(maxsize=4096)
-def _redact_short_member(member: str, label: str) -> tuple[str, str]:
-    [(first, colon, second)] = _MEMBER.findall(member)
-    return _redact_member(first, colon, second, label)
-
-
-def _redact_member(first: str, colon: str, second: str, label: str) -> tuple[str, str]:
-    """Takes a label from the member before, and gives one to the next: `{"name": "API_KEY", "value": …}`."""
-    key = first[1:-1].lower() if len(first) < _SHORT else ""
-    redacted = _redact_literals(first, colon, second, label if key in VALUE_KEYS else "")
-    return redacted, second[1:-1] if key in NAME_KEYS and len(second) < _SHORT else ""
-
-
-def _redact_literals(first: str, colon: str = "", second: str = "", label: str = "") -> str:
+def _redact_member(first: str, colon: str, second: str, label: str = "") -> str:
     try:
-        name, value = _DECODER.decode(first), _DECODER.decode(second or "null")
+        name, value = _decode(first), _decode(second or "null")
     except ValueError:
         return redact_keeping_lines(first + colon + second)
     if not second:
@@ -104,7 +101,7 @@ def _redact_literals(first: str, colon: str = "", second: str = "", label: str =
     if name in _BINARY_MEMBERS and _BASE64.fullmatch(str(value)):
         return f'{first}{colon}""'  # an image can show a secret, and no reader needs one
     if isinstance(value, str) and _holds_json(value):
-        return _redact_literals(first) + colon + _encode(second, value, _redact_json_text(value))
+        return _redact_member(first, "", "") + colon + _encode(second, value, _redact_json_text(value))
     new_name, new_value = redact(name).text, redact_named(label or name, value)
     return _encode(first, name, new_name) + colon + _encode(second, value, new_value)
 
@@ -122,6 +119,10 @@ def _holds_json(text: str) -> bool:
     except (ValueError, RecursionError):
         return False
     return True
+
+
+def _decode(literal: str) -> Any:
+    return _DECODER.raw_decode(literal)[0]
 
 
 def _encode(literal: str, before: object, after: object) -> str:

@@ -59,7 +59,9 @@ class Submitter:
             return
         for lesson in extraction.lessons:
             self._lesson(trajectory, lesson)
-        names = {digest_of(self._card_name(each.name)): each.name for each in extraction.sightings if each.name}
+        names = {
+            digest_of(self._card_name(each.name)): each.name for each in extraction.sightings if each.name
+        }
         receipts = Receipt.objects.filter(project=self.actor.project, digest__in=names)
         with_cards = set(receipts.values_list("digest", flat=True))
         for digest, name in names.items():

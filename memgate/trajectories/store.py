@@ -74,9 +74,10 @@ def lock_trajectories(project: Project) -> None:
     lock(f"trajectories of {project.pk}")
 
 
-def stream_steps(trajectory: Trajectory) -> Iterator[Step]:
-    for after in range(0, trajectory.step_count, _CHUNK):
-        yield from trajectory.steps.filter(number__gt=after, number__lte=after + _CHUNK).plain()
+def stream_steps(trajectory: Trajectory, first: int = 1, last: int | None = None) -> Iterator[Step]:
+    last = trajectory.step_count if last is None else min(last, trajectory.step_count)
+    for start in range(first, last + 1, _CHUNK):
+        yield from trajectory.steps.filter(number__range=(start, min(start + _CHUNK - 1, last))).plain()
 
 
 def _redacted(step: Step) -> Step:

@@ -8,6 +8,8 @@ from django.db.models import Q
 
 from memgate.trajectories.models import Step, Trajectory
 from memgate.trajectories.steps import Kind, Outcome, Run
+from memgate.trajectories.steps import Step as PlainStep
+from memgate.trajectories.store import stream_steps
 from skills.distil import Source
 from skills.distil.attempts import request_in
 from skills.nominations.models import Member, Nomination
@@ -22,15 +24,16 @@ def load(
 ) -> Run:
     """The run's key is the trajectory's id, so that whatever is distilled can point back."""
     info = replace(trajectory.info(), key=trajectory.pk, outcome=Outcome(outcome or trajectory.outcome))
-    rows = trajectory.steps.filter(
-        number__range=(first_step, trajectory.step_count if last_step is None else last_step)
+    steps = stream_steps(trajectory, first_step, last_step)
+    return Run(info, [_shortened(step) if step.answers else step for step in steps])
+
+
+def _shortened(step: PlainStep) -> PlainStep:
+    if len(step.text) <= OUTPUT_CHARACTERS:
+        return step
+    return replace(
+        step, text=f"{step.text[: OUTPUT_CHARACTERS // 2]}\n{step.text[-OUTPUT_CHARACTERS // 2 :]}"
     )
-    steps = []
-    for row in rows.iterator(chunk_size=200):
-        if row.answers and len(row.text) > OUTPUT_CHARACTERS:
-            row.text = f"{row.text[: OUTPUT_CHARACTERS // 2]}\n{row.text[-OUTPUT_CHARACTERS // 2 :]}"
-        steps.append(row.plain())
-    return Run(info, steps)
 
 
 def nominated_runs(nomination: Nomination) -> list[Run]:

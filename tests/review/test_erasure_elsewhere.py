@@ -16,6 +16,7 @@ from memgate.core.erasure.searches import Search, values_in
 from memgate.core.models import Job
 from memgate.memory.models import Memory, Neighbour
 from memgate.runtime import startup
+from memgate.text.recent import Recent
 from memgate.text.redact import plain, structured
 from memgate.trajectories.models import Step
 from review.erasure import scanning
@@ -144,7 +145,7 @@ def redacting_nothing():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(plain, "_DETECTORS", ())
         patch.setattr(structured, "read_name", lambda name: None)
-        patch.setattr(plain, "_recent", plain._Recent())
+        patch.setattr(plain, "_recent", Recent(plain._redact))
         yield
 
 

@@ -2,6 +2,7 @@
 
 import re
 from enum import StrEnum
+from functools import lru_cache
 
 
 class Cue(StrEnum):
@@ -124,6 +125,11 @@ _CUES = {
 
 
 def cues_in(sentence: str) -> frozenset[Cue]:
+    return _cues_in(sentence[:600])
+
+
+@lru_cache(maxsize=1024)  # several readers ask about one turn
+def _cues_in(sentence: str) -> frozenset[Cue]:
     # Words inside quotes and code are mentioned, not meant.
-    meant = re.sub(r'`[^`]*`|"[^"]*"|“[^”]*”', "`x`", re.sub(r"^([-*•]|\d+[.)])\s+", "", sentence[:600]))
+    meant = re.sub(r'`[^`]*`|"[^"]*"|“[^”]*”', "`x`", re.sub(r"^([-*•]|\d+[.)])\s+", "", sentence))
     return frozenset(cue for cue, pattern in _CUES.items() if pattern.search(meant.replace("**", "")))

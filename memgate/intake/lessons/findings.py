@@ -6,21 +6,33 @@ from memgate.intake.lessons import speech
 from memgate.intake.lessons.cues import any_of
 from memgate.intake.lessons.events import Call, Words
 from memgate.intake.lessons.types import Role, Sight, Sighting
+from memgate.text.recent import Recent
 
 PASSAGE_CHARACTERS = 700
 _SHORTEST = 120
 _LONG_INVESTIGATION = 8  # calls
 
+
+def _from_a_word(*patterns: str) -> str:
+    """One test for the start of a word spares trying each pattern at every letter."""
+    return rf"\b(?=\w)(?:{'|'.join(patterns)})"
+
+
 _NAMES_A_CAUSE = any_of(
-    r"\broot cause|\bturn(s|ed) out\b|\bfound (it|the (\w+ )?(bug|issue|problem|cause))|\bculprit|\bgotcha",
-    r"\bthe (real |actual |underlying )?(issue|problem|cause|reason|bug|catch) (here )?(is|was)\b",
-    r"\b(that|this|which)(['’]s| is| was) why\b|\bexplains\b|\bcaused by\b|\bi was wrong\b|^\W*confirmed\b",
-    r"\b(by design|on purpose|deliberate|intentional)",
+    _from_a_word(
+        r"root cause|turn(s|ed) out\b|found (it|the (\w+ )?(bug|issue|problem|cause))|culprit|gotcha",
+        r"the (real |actual |underlying )?(issue|problem|cause|reason|bug|catch) (here )?(is|was)\b",
+        r"(that|this|which)(['’]s| is| was) why\b|explains\b|caused by\b|i was wrong\b",
+        r"by design|on purpose|deliberate|intentional",
+    ),
+    r"^\W*confirmed\b",
     r"根本?原因|根因|原因是|问题(在于|出在)|原来是",
 )
 _GIVES_A_REASON = any_of(
-    r"\b(because|otherwise|unless|silently|only|never|always|cannot|instead of|rather than|no longer)\b",
-    r"\b(does|do|can|wo|is|are)(n['’]t| not)\b|\b(requires?|must|rejects?|ignores?|expects?|fails?)\b",
+    _from_a_word(
+        r"(because|otherwise|unless|silently|only|never|always|cannot|instead of|rather than|no longer)\b",
+        r"(does|do|can|wo|is|are)(n['’]t| not)\b|(requires?|must|rejects?|ignores?|expects?|fails?)\b",
+    ),
     r"因为|导致|否则|必须|只能|不支持|不会",
 )
 _NARRATES = re.compile(r"\W*(now )?(let me|let['’]s|i['’]ll|i['’]m|i will|i need|want me|if you)\b", re.I)
@@ -28,13 +40,13 @@ _BREAK = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
 
 
 def explains(text: str) -> int:
-    return sum(map(_weight, _sentences(text)))
+    return sum(_weights[sentence] for sentence in _sentences(text))
 
 
 def passage(text: str, characters: int = PASSAGE_CHARACTERS) -> str:
     """The sentences that explain most, in their order, with an ellipsis for what is left out."""
     sentences = _sentences(text)
-    weights = [_weight(sentence) for sentence in sentences]
+    weights = [_weights[sentence] for sentence in sentences]
     # "Found it." says nothing without the sentence after it, and an answer tends to come first.
     worth = [
         weight + (weights[place - 1] >= 3) * 2 + (place < 2) if place else weight + 1
@@ -61,6 +73,9 @@ def _weight(sentence: str) -> int:
         return 0
     reasons = len(_GIVES_A_REASON.findall(sentence))
     return 3 * bool(_NAMES_A_CAUSE.search(sentence)) + min(reasons, 2)
+
+
+_weights = Recent(_weight)  # a message is weighed as it comes, as an answer, and when it is shown
 
 
 class Findings:

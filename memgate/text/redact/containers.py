@@ -33,7 +33,8 @@ def find(text: Text) -> Iterator[Secret]:
         yield from _kubernetes_data(text)
     if 'kty"' in text.raw or "kty\\" in text.raw:
         yield from (Secret(*part.span(1), "private_key") for part in _WEB_KEY.finditer(text.raw))
-    yield from (Secret(*header.span(1), "token") for header in _SIGNED_HEADER.finditer(text.lowered))
+    if "authorization: " in text.lowered:
+        yield from (Secret(*header.span(1), "token") for header in _SIGNED_HEADER.finditer(text.lowered))
     for line in _PGPASS.finditer(text.raw):
         if is_secret(_PASSWORD, line[1], Written.LITERAL):
             yield Secret(*line.span(1), "password")

@@ -104,7 +104,8 @@ def _name_at(text: str, start: int, end: int) -> Name | None:
         return Name("api_key" if word.lower().endswith("key") else "token", Bar.GENERATED, is_constant=False)
     if word == "PASS" and text.startswith("=", end):
         return Name("password", Bar.CHOSEN, is_constant=True)
-    return None if _LINE_OF_FILE.search(text, max(start, end - 5), end + 8) else read_name(word)
+    name = read_name(word)
+    return None if name and _LINE_OF_FILE.search(text, max(start, end - 5), end + 8) else name
 
 
 def _after(text: str, name: Name, start: int, end: int) -> list[Secret]:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from memgate.text.recent import Recent
 from memgate.text.redact import addresses, commands, containers, named, private_keys, shapes, unnamed
 from memgate.text.redact.markers import MARKER, marker
 from memgate.text.redact.scanning import Secret, Text
@@ -19,8 +20,6 @@ _DETECTORS = (
     addresses.find_emails,
 )
 _SHORTEST = 6  # `a@b.cd`
-_REMEMBERED = 3_000_000  # characters
-_ENTRY = 200  # what remembering a text costs beside its characters
 _PASSES = 5
 # Most of a transcript's distinct strings are these. With nothing beside them, no detector takes one.
 _UUID_OR_TIME = re.compile(
@@ -33,25 +32,6 @@ _UUID_OR_TIME = re.compile(
 class Redaction:
     text: str
     kinds: tuple[str, ...]
-
-
-class _Recent(dict[str, Redaction]):
-    """Transcripts repeat their keys, paths and tools' names, and often hold a tool's whole output twice."""
-
-    size = 0
-
-    def __missing__(self, text: str) -> Redaction:
-        redaction = _redact(text)
-        if len(text) < _REMEMBERED:
-            if self.size + len(text) > _REMEMBERED:
-                self.clear()
-                self.size = 0
-            self.size += len(text) + _ENTRY
-            self[text] = redaction
-        return redaction
-
-
-_recent = _Recent()
 
 
 def redact(text: str) -> Redaction:
@@ -80,12 +60,16 @@ def _redact(text: str, *, keep_lines: bool = False) -> Redaction:
     return Redaction(text, tuple(kinds))
 
 
+# Transcripts repeat their keys, paths and tools' names, and often hold a tool's whole output twice.
+_recent = Recent(_redact)
+
+
 def find_secrets(text: str) -> list[Secret]:
     """In order, and with those that overlap joined."""
     if len(text) < _SHORTEST or _UUID_OR_TIME.fullmatch(text):
         return []
     # Masked, a marker is neither a name nor part of a value.
-    searched = Text(MARKER.sub(lambda marked: "…" * len(marked[0]), text))
+    searched = Text(MARKER.sub(lambda marked: "…" * len(marked[0]), text) if "[" in text else text)
     found = [secret for detector in _DETECTORS for secret in detector(searched)]
     joined: list[Secret] = []
     for secret in sorted(found, key=lambda secret: secret.start):

@@ -14,7 +14,7 @@ WORD_START = r"(?:(?<![A-Za-z0-9_])|(?<=\\[nrt]))"
 # Runs are looked for in a copy that has `x` for each of their characters, since a literal is found fastest.
 _AS_RUNS = re.sub(rb"[\w.~+/=:%|-]", b"x", bytes(range(256)))
 _RUN = re.compile(b"x" * 18 + b"+")
-_UNLIKE_A_NAME = re.compile(r"\d|[A-Z][a-z]?[A-Z]|hf_|api_org_")
+_UNLIKE_A_NAME = re.compile(r"[0-9A-Z_](?:(?<=[0-9])|(?<=[A-Z])[a-z]?[A-Z]|(?<=hf_)|(?<=api_org_))")
 
 
 class Secret(NamedTuple):

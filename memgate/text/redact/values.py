@@ -58,6 +58,8 @@ def is_placeholder(value: str) -> bool:
 
 def is_secret(name: Name, value: str, written: Written) -> bool:
     value = value[:_EXAMINED]
+    if name.bar > Bar.CHOSEN and not is_random(value):
+        return False  # as most are, so it is asked first
     if len(value) < 4 or value != value.strip() or is_placeholder(value) or _NEVER_SECRET.match(value):
         return False
     if written == Written.NEARBY and _is_mentioned(name, value):
