@@ -124,6 +124,14 @@ def test_redacting_a_private_key_keeps_the_lines_after_it_in_place(tmp_path):
     assert (lines[1], lines[6], lines[12]) == ("[REDACTED:private_key]", "seven", "thirteen")
 
 
+def test_a_label_names_the_value_after_it_and_not_its_like_elsewhere(tmp_path):
+    settings = [{"name": name, "value": "swordfish"} for name in ("FISH", "DB_PASSWORD", "FISH")]
+    copy = io.BytesIO()
+    redaction.copy_json(put(tmp_path / "log", as_text(settings)), copy)
+    hidden = [b"swordfish" not in line for line in copy.getvalue().splitlines()]
+    assert hidden == [False, True, False]
+
+
 def test_images_are_not_sent(tmp_path):
     image = {"type": "image", "source": {"type": "base64", "data": "iVBO" * 50_000}}
     copy = io.BytesIO()

@@ -8,10 +8,11 @@ import numpy as np
 from pgvector import HalfVector
 
 from memgate.core.models import Project
-from memgate.core.prepared import Encoded, execute
+from memgate.core.prepared import execute
 from memgate.intake.leads.models import TURNS, Lead, Sighting
 from memgate.intake.lessons.types import Sight
 from memgate.memory.index import Embedded, Vector
+from memgate.runtime.sessions import Encoded
 
 ALIKE_TURNS = 0.7
 ALIKE_FINDINGS = 0.8  # an agent's explanations all sound somewhat alike

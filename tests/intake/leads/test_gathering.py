@@ -1,6 +1,8 @@
+import pytest
+
 from memgate.core import jobs
 from memgate.core.access import Actor
-from memgate.intake.leads import gathering
+from memgate.intake.leads import gathering, joining
 from memgate.intake.leads.models import Gathered, Lead, Sighting
 from memgate.memory.models import Memory
 from memgate.trajectories.models import Step
@@ -32,6 +34,21 @@ def test_what_people_keep_asking_for_is_one_lead_across_sessions(agent, run_jobs
     )
     send(agent, run_jobs, corrected("three", "no, invoices are numbered by the ledger"))
     assert sorted(sessions for text, sessions in leads(agent).items() if "Store" not in text) == [1, 2]
+
+
+@pytest.mark.parametrize("at_once", [1, 200])
+def test_a_turn_joins_the_lead_that_an_earlier_one_of_its_run_began(agent, run_jobs, monkeypatch, at_once):
+    monkeypatch.setattr(joining, "_AT_ONCE", at_once)
+    log = corrected()
+    for said in (
+        "no, invoices are numbered by the ledger",
+        "why are we not using the retry helper for the upload?",
+    ):
+        log.run("python scripts/upload.py").say(said).reply("You're right.")
+    send(agent, run_jobs, log)
+    turns = Sighting.objects.exclude(step__text__startswith="Store").order_by("step__number")
+    first, other, again = turns.values_list("lead", flat=True)
+    assert first == again != other
 
 
 def test_a_failure_is_a_lead_once_it_recurs(agent, run_jobs):
