@@ -4,10 +4,10 @@ import tempfile
 from collections.abc import Awaitable, Callable, Iterable, MutableMapping
 from typing import Any
 
-from a2wsgi import WSGIMiddleware
 from django.urls import get_resolver
 
 from memgate import limits
+from memgate.runtime.bridge import Bridge
 from memgate.runtime.startup import setup_django
 
 Scope = MutableMapping[str, Any]
@@ -41,7 +41,7 @@ def _wsgi(environ: Any, start_response: Any) -> Iterable[bytes]:
 
 
 # Django's WSGI handler on a thread pool is about three times as fast as its ASGI handler.
-_django: Any = WSGIMiddleware(_wsgi, workers=THREADS)
+_django = Bridge(_wsgi, THREADS)
 _mcp: Application = mcp.application()
 
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from datetime import timedelta
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from memgate.core.access import Actor
+from memgate.core.prepared import Slot, prepared
 from memgate.errors import Forbidden, NotFound
 from skills.models import Feed, Holding, Revision, Skill, Use
 
@@ -15,19 +16,25 @@ HOLDING_PRECISION = timedelta(minutes=1)
 
 def revision_of(actor: Actor, name: str, number: int | None, place: str = "") -> Revision:
     """Revoked or not. With no number, the one that `latest` points to."""
-    named = Revision.objects.visible_to(actor).filter(skill__name=name).light()
-    found = named.latest_of_each() if number is None else named.filter(number=number)
-    revision = found.annotate(held_lately=_held_lately(actor, place)).order_by("pk").first()
-    if revision:
+    lately = timezone.now() - HOLDING_PRECISION
+    if revision := _named(actor, number is not None).first(
+        name=name, number=number, place=place, lately=lately
+    ):
         return revision
-    if number is not None and named.exists():
+    if number is not None and Revision.objects.visible_to(actor).filter(skill__name=name).exists():
         raise NotFound(f"{name} has no revision {number}.", code="REVISION_NOT_FOUND")
     raise NotFound(f"There is no published skill named {name[:80]}.")
 
 
-def _held_lately(actor: Actor, place: str) -> Exists:
-    held = Holding.objects.filter(skill=OuterRef("skill"), token=actor.token, place=place, told_at=None)
-    return Exists(held.filter(revision=OuterRef("pk"), seen_at__gt=timezone.now() - HOLDING_PRECISION))
+@prepared
+def _named(actor: Actor, pinned: bool) -> QuerySet[Revision]:
+    named = Revision.objects.visible_to(actor).filter(skill__name=Slot("name")).light()
+    found = named.filter(number=Slot("number")) if pinned else named.latest_of_each()
+    held = Holding.objects.filter(
+        skill=OuterRef("skill"), token=actor.token, place=Slot("place"), told_at=None
+    )
+    held_lately = Exists(held.filter(revision=OuterRef("pk"), seen_at__gt=Slot("lately")))
+    return found.annotate(held_lately=held_lately).order_by("pk")[:1]
 
 
 def pull(actor: Actor, name: str, number: int | None, *, place: str, session: str) -> Revision:
