@@ -14,6 +14,8 @@ from memgate.memory.models import Checkout, Memory
 from memgate.memory.tags import fitting
 from memgate.text.filenames import convention, is_personal
 
+NOT_CORE, NOT_BACKGROUND = ~Q(tier="core"), ~Q(tier="background")
+
 
 @dataclass(frozen=True)
 class Filters:
@@ -36,9 +38,9 @@ class Filters:
 
     def _explained(self, actor: Actor) -> Iterator[tuple[Q, str]]:
         if not self.core:
-            yield ~Q(tier="core"), "It is a core memory, and those were left out."
+            yield NOT_CORE, "It is a core memory, and those were left out."
         if not self.background:
-            yield ~Q(tier="background"), "It is a background memory, and those were not asked for."
+            yield NOT_BACKGROUND, "It is a background memory, and those were not asked for."
         if self.kinds:
             yield Q(kind__in=self.kinds), "Its kind was not asked for."
         if self.scopes:

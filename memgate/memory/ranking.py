@@ -6,6 +6,7 @@ from django.db.models import Q
 
 from memgate.core.access import Actor
 from memgate.memory import index, search
+from memgate.memory.filters import NOT_CORE
 from memgate.memory.habits import Habits
 from memgate.memory.models import Memory
 from memgate.memory.scoring import Fit, Scorer
@@ -20,8 +21,6 @@ PASSAGE_WEIGHT = 2
 ROWS_BESIDE_MEANING = 25
 ROWS_ALONE = 100
 FEWEST_TERMS = 6
-
-NOT_CORE = ~Q(tier="core")
 
 
 class Search:

@@ -12,7 +12,7 @@ from django.utils import timezone
 from memgate.core.access import Actor
 from memgate.core.prepared import Slot, prepared
 from memgate.memory import calibration, cues, index, ranking, scoring, usage
-from memgate.memory.filters import Filters
+from memgate.memory.filters import NOT_CORE, Filters
 from memgate.memory.habits import Habits
 from memgate.memory.models import Memory, Serving, session_key
 from memgate.memory.schemas import ActionIn
@@ -100,7 +100,7 @@ def choose(
     query = index.Query(task) if task.strip() else None
     if action and not filters.core:  # a standing lesson that did not fit in the start still has its cues
         with_core = replace(filters, core=True).conditions(actor)
-        conditions = (~Q(tier="core"), *with_core)
+        conditions = (NOT_CORE, *with_core)
     else:
         with_core = conditions = filters.conditions(actor)
     now = timezone.now()
