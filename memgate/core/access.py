@@ -138,10 +138,10 @@ def _acting_for(token: Token, owner_role: Role | None) -> Actor:
     """A token never outranks its owner, and ends with the owner's membership."""
     now = timezone.now()
     if token.revoked_at:
-        raise Unauthenticated("This token was revoked. Ask an admin for a new one.")
+        raise Unauthenticated("This token was revoked. Make a new one on the Agents page.")
     if token.expires_at and token.expires_at <= now:
         raise Unauthenticated(
-            f"This token expired on {token.expires_at:%Y-%m-%d}. Ask an admin for a new one."
+            f"This token expired on {token.expires_at:%Y-%m-%d}. Make a new one on the Agents page."
         )
     if token.ends_at and token.ends_at <= now:
         days = limits.TOKEN_UNUSED_DAYS

@@ -49,8 +49,8 @@ class SettingsForm(EditForm):
         required=False,
         min_value=30,  # the dashboard's window
         max_value=3650,
-        help_text="Who was served what, ratings, skill pulls and hook hits. Once a serving is deleted, "
-        "that session's repeat of the memory is no longer known as an echo. Empty: keep them.",
+        help_text="Who was served what, ratings, judgements, skill pulls and hook hits. Once a serving is "
+        "deleted, that session's repeat of the memory is no longer known as an echo. Empty: keep them.",
     )
     digest_webhook = forms.URLField(
         required=False,

@@ -136,6 +136,7 @@ def test_credentials_are_kept_from_the_agent_with_no_rules_at_all(checkout, clie
         "cd /tmp && MEMGATE_HOME=/srv/m sudo -u memgate .venv/bin/memgate user add me",
         "nohup memgate serve > log &",
         "memgate backup b.tar",
+        "memgate erase --text secret --yes",
         "python3 -m memgate demo",
         "python -mmemgate user link a",
         "python memgate/__main__.py token add a",

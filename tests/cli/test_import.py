@@ -89,6 +89,15 @@ def test_a_likely_alias_is_asked_about_once(logs, shop):
     assert questions == ["Is /old/shop this repository?"]
 
 
+def test_a_folder_that_is_all_from_another_repository_is_asked_about(logs, shop):
+    items = walk.find([logs / "-blog"]).items
+    assert choose(Repository.around(shop), items, lambda text, _: "/work/blog" not in text) == (
+        [],
+        {"/work/blog": 2},
+    )
+    assert choose(Repository.around(shop), items, lambda _, unattended: unattended) == (items, {})
+
+
 @pytest.mark.parametrize(
     "remote", ["git@host.io:a/b.git", "https://me:pw@Host.io/a/b/", "ssh://git@host.io:22/a/b"]
 )

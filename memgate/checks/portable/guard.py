@@ -1,4 +1,4 @@
-"""Keeps an agent from memgate's own commands that yield a reviewer's credentials. It needs no rule."""
+"""Keeps an agent from memgate's own commands that yield or use an admin's credentials. It needs no rule."""
 
 from __future__ import annotations
 
@@ -7,10 +7,11 @@ from .lazy import re
 from .programs import TEXT_TOOLS
 
 # `serve` and `demo` print a sign-in link, and a backup holds the key that signs sessions.
-CREDENTIAL_COMMANDS = ("token", "user", "serve", "demo", "backup")
+CREDENTIAL_COMMANDS = ("token", "user", "serve", "demo", "backup", "erase")
 GUARD_NOTICE = (
     "Refused by memgate: `memgate token`, `user`, `serve`, `demo` and `backup` give a reviewer's "
-    "credentials, and an agent does not review its own lessons. Ask the person to run this themselves."
+    "credentials, and an agent does not review its own lessons. `erase` cannot be undone. "
+    "Ask the person to run this themselves."
 )
 _MEMGATE = r"(?:^|^-m|[/\\=])memgate(?:[./]__main__(?:\.py)?|\.exe)?(?:[:@=\[][^/]*)?/?$"
 _IN_A_PROGRAM = (

@@ -109,16 +109,24 @@ def choose(
     """
     origins = _by_origin(item for item in items if not item.named)
     foreign = {origin: group for origin, group in origins.items() if not any(map(repository.holds, group))}
-    if len(origins) <= 1:
+    if not foreign or (len(origins) == 1 and not repository.is_git):
         return items, {}
-    if len(foreign) == len(origins) and not repository.is_git:
+    if len(origins) == 1:
+        question = f"These transcripts come from {min(origins)}, and not from this repository. Take them?"
+    elif len(foreign) == len(origins) and not repository.is_git:
         question = (
             f"This folder is not a repository. Take the transcripts of all {len(origins)} that were found?"
         )
-        if confirm(question, True):
-            return items, {}
+    else:
+        question = ""
+    if question and confirm(question, True):
+        return items, {}
     for origin in sorted(foreign):
-        if repository.resembles(origin) and confirm(f"Is {origin} this repository?", False):
+        if (
+            len(origins) > 1
+            and repository.resembles(origin)
+            and confirm(f"Is {origin} this repository?", False)
+        ):
             repository.add_alias(origin, remember=True)
             del foreign[origin]
     left = {item.path for group in foreign.values() for item in group}
