@@ -27,6 +27,7 @@ class Sizes:
     many_pending: int = 10_000
     turns: int = 5
     crowd_seconds: int = 60
+    imports: int = 2
 
 
 def in_turns(

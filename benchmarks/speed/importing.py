@@ -3,15 +3,27 @@
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 
 import psycopg
 
+from benchmarks.speed.rows import Row
+from benchmarks.speed.versions import CHECKOUT, Version
 from memgate.runtime.cluster import Cluster
 from tests.support.server import Server
 
 SETTLED_SECONDS = 1.0  # a job's end is on record a moment before the job that follows from it
 POLL_SECONDS = 0.1
+TARGET = 0.5
+
+
+def importing(release: Version, history: Path, turns: int) -> Iterator[Row]:
+    taken = [[seconds(version.python, history) for version in (CHECKOUT, release)] for _ in range(turns)]
+    ours, released = map(median, zip(*taken, strict=True))
+    ratio, cells = ours / released, (f"{ours:.1f} s", f"{released:.1f} s", "")
+    yield Row(f"Importing {history.name}", *cells, f"{ratio:.2f}×", f"at most {TARGET}×", ratio <= TARGET)
 
 
 def seconds(python: Path, history: Path) -> float:
