@@ -38,10 +38,6 @@ def _what(leaf: dict[str, Any]) -> str:
             return f"Changing {_quoted(leaf['globs'])}"
         case "companion":
             return f"Changing {_quoted(leaf['when'])} without {_quoted(leaf['require'])}"
-        case "prerequisite":
-            gates = _quoted(map(_line, leaf.get("before", [])))
-            moment = f"Running {gates}" if gates else "Ending a turn"
-            return f"{moment} when {_quoted(map(_line, leaf['run']))} has not passed since the last change"
         case "text":
             case_note = " in any case" * leaf.get("ignore_case", False)
             return f"Writing the text `{leaf['text']}`{case_note}" + _listed(
