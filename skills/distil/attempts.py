@@ -123,3 +123,7 @@ def moves_in(run: Run) -> list[Move]:
                 moves.append(move)
                 unanswered.append(move)
     return moves
+
+
+def session_of(attempt: Attempt) -> str:
+    return attempt.run.info.session or attempt.run.info.key

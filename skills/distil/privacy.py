@@ -1,9 +1,10 @@
 """Keeps a run's ids, personal details and temporary paths out of what is written from it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 
-from skills.distil.attempts import Attempt
+from skills.distil.attempts import Attempt, session_of
 from skills.distil.moves import TEMPORARY, Form
 from skills.distil.tracing import leaves
 
@@ -29,11 +30,27 @@ _PATTERNS = [
     ]
 ]
 _HOME = re.compile(r"(?<![\w.])(?:/home/|/Users/|[A-Z]:[\\/]Users[\\/])[^/\\\s]+")
+_REMOTE = re.compile(r"[/:]([\w.-]+/([\w.-]+?))(?:\.git)?/?$")
 _TOKEN = re.compile(r"#?\w+(?:[-.]\w+)*")
+
+
+def _repository_names(attempts: Sequence[Attempt]) -> set[str]:
+    """What most sessions call the repository: its folder, and its name with and without its owner."""
+    users: dict[str, set[str]] = defaultdict(set)
+    for attempt in attempts:
+        info = attempt.run.info
+        names = [re.split(r"[\\/]", _HOME.sub("", info.cwd).rstrip("\\/"))[-1]]
+        if address := _REMOTE.search(info.remote):
+            names += address.groups()
+        for name in filter(None, names):
+            users[name].add(session_of(attempt))
+    sessions = len(set(map(session_of, attempts)))
+    return {name for name, found in users.items() if len(found) * 2 > max(sessions, 2)}
 
 
 class Scrubber:
     def __init__(self, attempts: Sequence[Attempt]) -> None:
+        self.repository_names = _repository_names(attempts)
         folders = {attempt.run.info.cwd.rstrip("/") for attempt in attempts}
         self._folders = sorted(filter(None, folders), key=len, reverse=True)
         self._values: dict[str, str] = {}
@@ -45,7 +62,7 @@ class Scrubber:
         self._phrases = sorted((v for v in self._values if not _TOKEN.fullmatch(v)), key=len, reverse=True)
 
     def _learn(self, key: str, value: str) -> None:
-        if not 2 <= len(value) <= 80 or not re.fullmatch(r"\w{1,40}", key):
+        if not 2 <= len(value) <= 80 or not re.fullmatch(r"\w{1,40}", key) or value in self.repository_names:
             return
         coded = len(value) > 3 and (value.isupper() or any(map(str.isdigit, value)))
         personal = _PERSONAL_KEY.search(key) and not (value.isalpha() and value.islower())

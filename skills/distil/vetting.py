@@ -8,7 +8,7 @@ from functools import cached_property
 
 from memgate.intake.lessons.output import ends, shell_refused
 from memgate.trajectories.steps import Kind, Outcome, Status
-from skills.distil.attempts import Attempt
+from skills.distil.attempts import Attempt, session_of
 from skills.distil.draft import Source
 from skills.distil.moves import Form, Move
 from skills.distil.privacy import Scrubber
@@ -207,6 +207,7 @@ class Record:
                         m[1] for word in move.command.operands[1:] if (m := _BRANCH.fullmatch(word))
                     )
         rare = {value for value in values if counts[value] * 2 <= max(sessions, 2)}
+        rare -= self.scrub.repository_names
         return rare | {path for path, editors in edits.items() if len(editors) * 2 <= sessions}
 
 
@@ -226,10 +227,6 @@ def kinds_in(line: str) -> set[str]:
     if call := TOOL_CALL.fullmatch(line):
         return {call[1]}
     return {kind_of_command(each.words) for each in spelled(line, has_parameters=True) if each.given != "|"}
-
-
-def session_of(attempt: Attempt) -> str:
-    return attempt.run.info.session or attempt.run.info.key
 
 
 def _pieces(text: str) -> set[str]:

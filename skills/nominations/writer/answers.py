@@ -11,11 +11,11 @@ from pydantic import Field
 from memgate.trajectories.steps import Kind, Outcome, Status
 from memgate.writing.kinds import Part
 from skills.distil import Claim, Draft, Source, Triggers
-from skills.distil.attempts import Attempt
+from skills.distil.attempts import Attempt, session_of
 from skills.distil.boundary import title
 from skills.distil.runbook import PREFACE, Sections, assembled
 from skills.distil.spelling import PARAMETER, spelled
-from skills.distil.vetting import TOOL_CALL, Record, session_of
+from skills.distil.vetting import TOOL_CALL, Record
 from skills.distil.words import code, code_spans, counted, terms
 
 _USES_THE_INDEX = ("git commit", "git rebase")

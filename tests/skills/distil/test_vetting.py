@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from memgate.trajectories.steps import Status
@@ -77,6 +79,36 @@ def test_prose_may_name_what_failed_but_nothing_new(record):
         "As in #424.",
     ):
         assert list(record.prose_faults(text)), text
+
+
+def worked_in(*places):
+    """A session in each place. The first asks a forge about the repository."""
+    scripts = [Script(f"s{number}", "Ship it") for number in range(len(places))]
+    scripts[0].call("get_repo", {"name": "web-2024", "full_name": "acme/web-2024", "user_name": "ann-b"})
+    scripts[0].shell("gh repo view acme/web-2024")
+    for script, place in zip(scripts, places, strict=True):
+        script.info = replace(script.info, **place)
+        script.shell("pnpm test").shell("pnpm publish")
+    return Record(episodes_of([script.run for script in scripts]))
+
+
+@pytest.mark.parametrize(
+    ("place", "name"),
+    [
+        ({"cwd": "/home/ann/web-2024"}, "web-2024"),
+        ({"cwd": "C:\\Users\\ann\\web-2024\\"}, "web-2024"),
+        ({"remote": "git@github.com:acme/web-2024.git"}, "acme/web-2024"),
+        ({"remote": "https://github.com/acme/web-2024"}, "acme/web-2024"),
+    ],
+)
+def test_the_repositorys_own_name_is_no_leftover(place, name):
+    assert list(worked_in(place, place, {}).leftovers(f"Publish {name}.")) == []
+    assert list(worked_in(place, {}, {}).leftovers(f"Publish {name}."))
+
+
+def test_a_home_folder_is_not_the_repositorys_name():
+    home = {"cwd": "/home/ann-b"}
+    assert list(worked_in(home, home, home).leftovers("Ask ann-b."))
 
 
 def test_a_template_that_would_leave_out_the_point_is_refused():
