@@ -29,13 +29,14 @@ _STORY_LABEL = re.compile(
     r"|decision|问题|现象|原因|解决\w*|教训)\s*[:：]",
     re.I,
 )
+_INCLUDES = r"@[\w./~-]+( @[\w./~-]+)*"
 _NOT_LESSONS = {
     "boilerplate": re.compile(
         r"^this (file|document) (provides|contains|gives|describes) (guidance|instructions|context)[^.]*"
         r"(\.\w[^.]*)*\.?$|^本文[件档]\S{0,3}\s*(AI|Claude)[^。]*。?$|^last updated\b.{0,40}$",
         re.I,
     ),
-    "links to other files": re.compile(r"^(\[[^\]]*\]\([^)]*\)|@[\w./~-]+( @[\w./~-]+)*)\.?$"),
+    "links to other files": re.compile(rf"^(\[[^\]]*\]\([^)]*\)|{_INCLUDES})\.?$"),
     "entries without words": re.compile(r"^[\W\d_]*$"),
 }
 
@@ -125,6 +126,8 @@ def _groups(body: list[Block]) -> Iterator[list[Block]]:
             continue
         if last is None:
             joins = True
+        elif len(group) == 1 and re.fullmatch(_INCLUDES, last.text):
+            joins = False
         elif block.shape == "paragraph":
             introduced = last.text.endswith(COLON) and not block.text.endswith(COLON)
             carries_on = _CONTINUES.match(block.text) or _POINTS_BACK.match(block.text)

@@ -140,6 +140,12 @@ def test_codex_bookkeeping_is_counted_not_imported(read):
     assert (found.format, found.skipped) == ("codex-memory", {"bookkeeping": 2})
 
 
+def test_an_included_file_does_not_introduce_the_list_below_it(read):
+    found = read("CLAUDE.md", "@AGENTS.md\n@docs/style.md\n\n- Prefer small commits to large ones.\n")
+    assert texts(found) == ["Prefer small commits to large ones."]
+    assert found.includes == ("AGENTS.md", "docs/style.md")
+
+
 def test_nothing_is_cut_or_dropped_in_silence(read):
     found = read(
         "CLAUDE.md", f"- Never commit secrets.\n- Never commit secrets.\n- {'word ' * 900}\n- @docs/a.md\n"
