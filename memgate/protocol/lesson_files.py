@@ -6,15 +6,8 @@ that no import takes it back in. Hooks import this module.
 
 from __future__ import annotations
 
-import json
 import re
 import zlib
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    Read = Callable[[str], str | None]
 
 BEGIN = "<!-- memgate:begin lessons. `memgate export --pull-request` overwrites this block. -->"
 END = "<!-- memgate:end -->"
@@ -48,19 +41,6 @@ def marks_in(text: str) -> list[str]:
 
 def memory_of(mark: str) -> str:
     return mark.partition(":")[0]
-
-
-def own_files(client: str, read: Read) -> list[str]:
-    """Those that the client loads at the start if they exist, the usual one first."""
-    if client == "claude-code":
-        return ["CLAUDE.md", ".claude/CLAUDE.md"]
-    if client != "gemini":
-        return [AGENTS_MD]
-    try:
-        names = json.loads(read(".gemini/settings.json") or "")["context"]["fileName"]
-        return [name for name in ([names] if isinstance(names, str) else names) if name.endswith(".md")]
-    except (ValueError, LookupError, TypeError, AttributeError):
-        return ["GEMINI.md"]
 
 
 def imports_agents_md(path: str, text: str) -> bool:

@@ -79,6 +79,10 @@ def write(tmp_path):
             },
             ["AGENTS.md"],
         ),
+        (
+            {".gemini/settings.json": '\ufeff// Ours\r\n{"context": {"fileName": "AGENTS.md"}}'},
+            ["AGENTS.md", "CLAUDE.md"],
+        ),
     ],
 )
 def test_each_client_loads_each_lesson_once(write, tmp_path, files, start_files):

@@ -9,7 +9,28 @@ from memgate import limits
 from memgate.protocol import lesson_files as files
 from memgate.protocol.lesson_files import AGENTS_MD, POINTED_AT, SCOPED
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 _MOST = limits.MARKS - 1  # a name may go with them
+
+
+def own_files(client: str, read: Callable[[str], str | None]) -> list[str]:
+    """Those that the client loads at the start if they exist, the usual one first."""
+    if client == "claude-code":
+        return ["CLAUDE.md", ".claude/CLAUDE.md"]
+    if client != "gemini":
+        return [AGENTS_MD]
+    if "fileName" not in (settings := read(".gemini/settings.json") or ""):
+        return ["GEMINI.md"]
+    from memgate.client.connect.jsonedit import Document
+
+    try:
+        names = Document(settings.removeprefix("\ufeff")).value["context"]["fileName"]
+        return [name for name in ([names] if isinstance(names, str) else names) if name.endswith(".md")]
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return ["GEMINI.md"]
 
 
 class Loaded:
@@ -52,7 +73,7 @@ class Loaded:
 
     def _start_files(self) -> list[str]:
         is_replaced = self._client == "codex" and (self._read("AGENTS.override.md") or "").strip()
-        return [] if is_replaced else files.own_files(self._client, self._read)
+        return [] if is_replaced else own_files(self._client, self._read)
 
     def _scoped(self) -> dict[str, str]:
         paths = [POINTED_AT]

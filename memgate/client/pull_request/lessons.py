@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from memgate import limits
 from memgate.checks.portable.globs import spell_out
+from memgate.client.connect.loaded import own_files
 from memgate.client.markdown_copy.block import with_block
 from memgate.client.pull_request.markdown import code, for_agents
 from memgate.client.pull_request.tree import Tree
@@ -60,7 +61,7 @@ def write(tree: Tree, lessons: Lessons, clients: Sequence[str]) -> None:
 def _write_start_files(tree: Tree, for_all: list[str], standing: list[str], clients: Sequence[str]) -> None:
     wanted = {AGENTS_MD: for_all}
     for client in (client for client in WITHOUT_AGENTS_MD if client in clients):
-        sections, own = standing if client in SCOPED else for_all, files.own_files(client, tree.text)
+        sections, own = standing if client in SCOPED else for_all, own_files(client, tree.text)
         texts = {path: text for path in own if (text := tree.text(path)) is not None}
         is_agents_md = tree.resolve(AGENTS_MD) in map(tree.resolve, own)
         if is_agents_md or any(files.imports_agents_md(*each) for each in texts.items()):
@@ -77,7 +78,7 @@ def _write_start_files(tree: Tree, for_all: list[str], standing: list[str], clie
 
 
 def _start_files(tree: Tree) -> list[str]:
-    own = (path for client in WITHOUT_AGENTS_MD for path in files.own_files(client, tree.text))
+    own = (path for client in WITHOUT_AGENTS_MD for path in own_files(client, tree.text))
     return list(dict.fromkeys([AGENTS_MD, *own, "GEMINI.md"]))
 
 
