@@ -1,4 +1,4 @@
-"""Run a check on samples and on recorded tool calls, with the matcher that the hook carries."""
+"""Run a check on samples, with the matcher that the hook carries."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -45,20 +45,6 @@ def _action(kind: str, sample: Sample) -> Action:
     elif kind != "command":
         action.changed = [line.strip() for line in [*text.splitlines(), sample.path or ""] if line.strip()]
     return action
-
-
-def fires(
-    check: Check, command: str = "", paths: Sequence[str] = (), written: str = "", root: str = ""
-) -> bool:
-    """Whether the hook would fire on a call that runs `command`, or puts `written` into `paths`.
-
-    `root` is where the agent had the repository, so that absolute paths in the command can be judged.
-    """
-    action = Action(command, root=root)
-    action.changed += paths
-    if written:
-        action.edits += [(path, "", written) for path in paths] or [(None, "", written)]
-    return subject_hit(check.as_json(), action, by_library) is not None
 
 
 def prove(check: Check, violations: Sequence[Sample], allowed: Sequence[Sample]) -> None:

@@ -106,12 +106,6 @@ class Forge:
     def request(self, method: str, endpoint: str, body: object = None) -> Any:
         return self._reply(method, endpoint, body).body
 
-    def graphql(self, query: str, **variables: object) -> Any:
-        reply = self._reply("POST", "graphql", {"query": query, "variables": variables})
-        if reply.errors or not isinstance(reply.body, dict) or not reply.body.get("data"):
-            raise Invalid(f"{self.host} refused a query about {self.path}: {reply.message}")
-        return reply.body["data"]
-
     def pages(self, endpoint: str) -> Iterator[list[Any]]:
         """A list, page by page. Only the query of a `next` link is followed: the token stays on this host."""
         path = endpoint.partition("?")[0]

@@ -15,7 +15,6 @@ FIRST_ADMIN = "admin"
 
 @dataclass(frozen=True)
 class FirstRun:
-    project_slug: str
     agent_token: str | None  # only when it was made just now
     sign_in_path: str
 
@@ -35,4 +34,4 @@ def first_run() -> FirstRun:
         system = Actor.system(project)
         admin = actions.add_member(system, FIRST_ADMIN, Role.ADMIN, on="installation")
         token = actions.add_token(system, "local", Role.AGENT, owner=admin.name)
-    return FirstRun(project.slug, token, actions.make_sign_in_path(admin))
+    return FirstRun(token, actions.make_sign_in_path(admin))

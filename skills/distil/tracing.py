@@ -17,9 +17,9 @@ class Origin:
     among_many: bool = False
 
 
-def leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+def leaves(value: Any) -> Iterator[tuple[str, Any]]:
     """Every scalar in a JSON value, with the key nearest to it."""
-    pending = [(key, value)]
+    pending = [("", value)]
     while pending:
         key, value = pending.pop()
         if isinstance(value, dict):

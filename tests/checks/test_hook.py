@@ -9,7 +9,7 @@ from collections import Counter
 import pytest
 
 from memgate.checks.exporters import enforcement, export
-from memgate.checks.exporters.clients import CLIENTS, hook_command, with_hook
+from memgate.checks.exporters.clients import CLIENTS
 from memgate.checks.matching import hits
 from memgate.checks.portable.patterns import by_tokens, is_plain
 from memgate.checks.schema import parse_check
@@ -237,14 +237,3 @@ def test_a_joined_script_is_python_3_9_and_defines_each_name_once(name):
     assigned = (target for node in tree.body if isinstance(node, ast.Assign) for target in node.targets)
     defined.update(target.id for target in assigned if isinstance(target, ast.Name))
     assert [each for each, count in defined.items() if count > 1] == ["TYPE_CHECKING"]
-
-
-@pytest.mark.parametrize("client", CLIENTS)
-def test_merging_keeps_the_teams_own_hooks_and_adds_ours_once(client):
-    name = CLIENTS[client].events[0]
-    own = {"model": "x", "hooks": {name: [{"command": "./own"}], "Other": [{"command": "./other"}]}}
-    merged = with_hook(with_hook(own, client, "elsewhere"), client)
-    assert merged == with_hook(own, client)
-    assert merged["model"] == "x" and merged["hooks"]["Other"] == own["hooks"]["Other"]
-    kept, added = merged["hooks"][name]
-    assert kept == {"command": "./own"} and json.dumps(hook_command(client)) in json.dumps(added)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memgate.checks.matching import fires, hits, prove
+from memgate.checks.matching import hits, prove
 from memgate.checks.portable.action import Action
 from memgate.checks.portable.matcher import subject_hit
 from memgate.checks.portable.patterns import by_library
@@ -80,7 +80,14 @@ def test_each_kind_has_the_stages_that_can_see_it():
         parse_rule({"name": "a", "revision": 1, "message": "m", "check": NPM, "stage": "lint"})
 
 
-def test_recorded_calls_are_judged_by_what_they_change():
+def fires(check, command="", paths=(), written="", root=""):
+    action = Action(command, root=root)
+    action.changed += paths
+    action.edits += [(path, "", written) for path in paths]
+    return subject_hit(check.as_json(), action, by_library) is not None
+
+
+def test_calls_are_judged_by_what_they_change():
     frozen, banned = (
         parse_check({"kind": "path", "globs": ["sdk/"]}),
         parse_check(imports("python", "requests")),

@@ -1,13 +1,11 @@
 """Each client's configuration for the hook. The command never changes, so a client asks for trust once."""
 
-import copy
 from dataclasses import dataclass
 from typing import Any
 
 from memgate.checks.exporters.base import Files, as_json
 from memgate.checks.portable.events import no_objection
 from memgate.checks.portable.files import DEFAULT_FOLDER
-from memgate.errors import Invalid
 
 TIMEOUT_SECONDS = 10
 # Importing the script lets Python keep its bytecode; compiling it would take most of the hook's time.
@@ -96,27 +94,10 @@ def hook_entries(client: str, folder: str = DEFAULT_FOLDER) -> dict[str, list[di
     return {event: [_entry(client, event, folder)] for event in events}
 
 
-def _is_ours(entry: Any) -> bool:
-    return isinstance(entry, dict) and str(entry.get("command") or entry.get("bash")).startswith(LAUNCHER)
-
-
-def with_hook(settings: dict[str, Any], client: str, folder: str = DEFAULT_FOLDER) -> dict[str, Any]:
-    """The client's settings with the hook in them exactly once, and all else as it was."""
-    merged = {**({"version": 1} if client in ("cursor", "copilot") else {}), **copy.deepcopy(settings)}
-    hooks = merged.setdefault("hooks", {})
-    for event, entries in hook_entries(client, folder).items():
-        if not isinstance(hooks, dict) or not isinstance(hooks.get(event, []), list):
-            raise Invalid(f"`hooks` in {CLIENTS[client].settings_file} is not a map from events to lists.")
-        kept = []
-        for entry in hooks.get(event, []):
-            if isinstance(entry, dict) and any(map(_is_ours, entry.get("hooks") or [])):
-                entry["hooks"] = [each for each in entry["hooks"] if not _is_ours(each)]
-                kept += [entry] * bool(entry["hooks"])
-            elif not _is_ours(entry):
-                kept.append(entry)
-        hooks[event] = kept + entries
-    return merged
+def _settings(client: str, folder: str) -> dict[str, Any]:
+    version = {"version": 1} if client in ("cursor", "copilot") else {}
+    return {**version, "hooks": hook_entries(client, folder)}
 
 
 def files(folder: str) -> Files:
-    return {f"clients/{client}.json": as_json(with_hook({}, client, folder)) for client in CLIENTS}
+    return {f"clients/{client}.json": as_json(_settings(client, folder)) for client in CLIENTS}

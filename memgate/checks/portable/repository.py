@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -49,9 +48,6 @@ class Outcome:
     @property
     def fails(self) -> bool:
         return any(each.stage == "lint" for each in self.new)
-
-    def counts(self) -> Counter[str]:
-        return Counter(each.rule for each in self.findings)
 
 
 def changed_paths(root: Path, base: str | None, staged: bool) -> list[str] | None:
