@@ -30,8 +30,7 @@ MOST_CUES, CUE_CHARACTERS = 20, 300
 
 
 def soon(project: Project) -> None:
-    if not jobs.of_task(project, act).filter(state=Job.State.QUEUED).exists():
-        jobs.enqueue(Actor.system(project), act, long=True)
+    jobs.run_soon(project, act)
 
 
 def act(job: Job) -> dict[str, int]:

@@ -23,8 +23,7 @@ def keep_up(job: Job) -> dict[str, int]:
 
 
 def keep_up_soon(project: Project) -> None:
-    if not jobs.of_task(project, keep_up).filter(state=Job.State.QUEUED).exists():
-        jobs.enqueue(Actor.system(project), keep_up, long=True)
+    jobs.run_soon(project, keep_up)
 
 
 def correct(actor: Actor, memory_id: str, judgement_id: int, result: str, number: int | None) -> None:

@@ -76,6 +76,12 @@ def enqueue(actor: Actor, task: Task, arguments: dict[str, Any] | None = None, *
     return job
 
 
+def run_soon(project: Project, task: Task) -> None:
+    """Upkeep by the system. A turn that is still waiting stands for this one."""
+    if not of_task(project, task).filter(state=Job.State.QUEUED).exists():
+        enqueue(Actor.system(project), task, long=True)
+
+
 def send(job: Job) -> None:
     try:
         app.send_task(RUN_JOB, (job.pk,), queue=job.queue, retry=False, ignore_result=True)

@@ -1,9 +1,7 @@
 """The files of a Markdown copy, and which of them someone has changed."""
 
 import hashlib
-import io
 import re
-import zipfile
 from collections.abc import Mapping
 from typing import IO, Literal
 
@@ -85,13 +83,7 @@ def changed_files(files: Files, manifest: Manifest) -> set[str]:
 
 
 def pack(files: Files) -> bytes:
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w") as zipped:
-        for path in sorted(files):
-            entry = zipfile.ZipInfo(path)
-            entry.external_attr = 0o644 << 16
-            zipped.writestr(entry, files[path], zipfile.ZIP_DEFLATED)
-    return archive.getvalue()
+    return zips.packed(dict(sorted(files.items())))
 
 
 def unpack(archive: IO[bytes]) -> dict[str, bytes]:

@@ -1,8 +1,9 @@
-"""Opens a zip that anyone may have made, in bounded memory whatever its headers claim."""
+"""Makes zips, and opens one that anyone may have made in bounded memory, whatever its headers claim."""
 
+import io
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import IO, Any
 
@@ -33,6 +34,17 @@ class _Counted:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._file, name)
+
+
+def packed(files: Mapping[str, bytes]) -> bytes:
+    """The same files in the same order always give the same bytes."""
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as zipped:
+        for path, content in files.items():
+            entry = zipfile.ZipInfo(path)  # dated 1980
+            entry.create_system, entry.external_attr = 3, 0o100644 << 16
+            zipped.writestr(entry, content, zipfile.ZIP_DEFLATED)
+    return archive.getvalue()
 
 
 @contextmanager

@@ -17,8 +17,8 @@ from memgate.writing.models import Assignment
 
 @transaction.atomic
 def wake(project: Project) -> None:
-    if get_writer() and not jobs.of_task(project, work).filter(state=Job.State.QUEUED).exists():
-        jobs.enqueue(Actor.system(project), work, long=True)
+    if get_writer():
+        jobs.run_soon(project, work)
 
 
 def work(job: Job) -> dict[str, Any] | None:

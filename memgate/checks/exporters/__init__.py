@@ -1,8 +1,6 @@
 """Rules as the files of an export. The same rules always give the same bytes."""
 
-import io
 import re
-import zipfile
 from collections.abc import Iterable
 from types import ModuleType
 from typing import Any
@@ -13,6 +11,7 @@ from memgate.checks.exporters.readme import Enforcement, readme
 from memgate.checks.portable.files import DEFAULT_FOLDER, LOCAL_FOLDER, RULES_FILE
 from memgate.checks.schema import Rule, leaves
 from memgate.errors import Invalid
+from memgate.text import zips
 
 __all__ = ["MANIFEST", "Enforcement", "archive", "enforcement", "export"]
 
@@ -86,10 +85,4 @@ def export(rules: Iterable[Rule], folder: str = DEFAULT_FOLDER) -> dict[str, byt
 
 def archive(rules: Iterable[Rule], *, with_folder: bool = False) -> bytes:
     top = f"{DEFAULT_FOLDER}/" if with_folder else ""
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as zipped:
-        for path, content in export(rules).items():
-            entry = zipfile.ZipInfo(top + path)  # dated 1980, so that the bytes repeat
-            entry.create_system, entry.external_attr = 3, 0o100644 << 16
-            zipped.writestr(entry, content, zipfile.ZIP_DEFLATED)
-    return buffer.getvalue()
+    return zips.packed({top + path: content for path, content in export(rules).items()})

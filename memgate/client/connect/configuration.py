@@ -28,7 +28,7 @@ from memgate.client.connect.jsonedit import Document
 from memgate.client.connect.reflect_skill import skill_files, skill_text
 from memgate.client.connection import CONNECTION_FILE, Connection, find_connection
 from memgate.client.links import resolved_within
-from memgate.client.skills.storage import write_atomically
+from memgate.client.storage import write_atomically
 from memgate.errors import Invalid
 from memgate.protocol.agents import AGENT_CLIENTS
 

@@ -8,7 +8,7 @@ from typing import Literal
 import platformdirs
 from pydantic import BaseModel
 
-from memgate.client.skills.storage import read_record
+from memgate.client.storage import read_record
 from memgate.home import write_private
 
 

@@ -96,9 +96,9 @@ class Session:
     def end(self) -> str:
         from pathlib import Path
 
-        from memgate.client.connect.detached import start_detached
         from memgate.client.connect.spool import Spool
         from memgate.client.connect.transcripts import transcript_of
+        from memgate.client.detached import start_detached
 
         spool = Spool(self._route.connection())
         named = Path(self._field("transcript_path", "transcriptPath")).expanduser()
@@ -220,7 +220,7 @@ class Session:
             self._work_in_background()
 
     def _work_in_background(self) -> Popen[bytes]:
-        from memgate.client.connect.detached import start_detached
+        from memgate.client.detached import start_detached
 
         self._route.checkout.touch(f"refreshed.{self._client}")
         arguments = ["memgate.client.connect.background", self._client, self._state.folder]

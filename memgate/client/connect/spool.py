@@ -9,8 +9,8 @@ from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from memgate.client.connect.detached import start_detached
 from memgate.client.connection import Connection
+from memgate.client.detached import start_detached
 from memgate.errors import Conflict, Invalid, MemgateError, TooLarge
 from memgate.home import write_private
 

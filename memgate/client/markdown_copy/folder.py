@@ -7,7 +7,7 @@ from typing import Any
 
 from memgate.client import Client
 from memgate.client.links import resolved_within_its_repository
-from memgate.client.skills.storage import write_atomically
+from memgate.client.storage import write_atomically
 from memgate.errors import Conflict, Invalid
 from memgate.protocol import markdown_copy as copy
 from memgate.protocol.markdown_copy import INDEX, MANIFEST, Files

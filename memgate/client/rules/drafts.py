@@ -1,7 +1,5 @@
 """Runs the server's draft rules on this checkout. Only places and counts are sent, and no source."""
 
-import subprocess
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,6 +13,7 @@ from memgate.checks.portable.matcher import SOURCE_KINDS, flatten
 from memgate.checks.portable.repository import Finding, Outcome, check_changes, check_sources, source_files
 from memgate.client.connection import find_connection
 from memgate.client.credentials import same_server
+from memgate.client.detached import start_detached
 from memgate.client.http import Client
 from memgate.errors import NotFound
 from memgate.limits import BATCH_ITEMS
@@ -66,14 +65,7 @@ def run_if_connected(client: Client) -> None:
 
 def run_in_background(client: Client, root: Path) -> None:
     if any(draft["due"] for draft in listed(client)):
-        subprocess.Popen(
-            [sys.executable, "-P", "-m", "memgate", "rules", "drafts", "--due"],
-            cwd=root,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
+        start_detached(["memgate", "rules", "drafts", "--due"], str(root))
 
 
 def quoted_hits(client: Client, prompt: str) -> str:

@@ -2,7 +2,6 @@
 
 import io
 import json
-import os
 import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
@@ -11,6 +10,7 @@ from memgate.checks.exporters import MANIFEST, export
 from memgate.checks.portable.files import DEFAULT_FOLDER, RULES_FILE, RULES_VERSION, read_text, rules_in
 from memgate.checks.schema import Rule, parse_rule
 from memgate.client.rules.formatting import says_the_same
+from memgate.client.storage import write_atomically
 from memgate.errors import Conflict, Invalid, TooLarge
 from memgate.limits import UPLOAD_BYTES
 
@@ -95,16 +95,6 @@ def write(files: dict[str, bytes], folder: Path) -> Changes:
         (folder / path).unlink()
     # The manifest goes first, so that a run which is cut short leaves no file that looks like someone else's.
     for path in sorted(changes.added + changes.changed, key=lambda path: path != MANIFEST):
-        _replace(folder / path, files[path])
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(folder / path, files[path])
     return changes
-
-
-def _replace(file: Path, content: bytes) -> None:
-    """A hook that runs meanwhile sees the old file or the new one."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    draft = file.with_name(f".{file.name}.{os.getpid()}")
-    try:
-        draft.write_bytes(content)
-        draft.replace(file)
-    finally:
-        draft.unlink(missing_ok=True)

@@ -14,7 +14,7 @@ from memgate.checks.portable.git import git
 from memgate.client.links import resolved_within
 from memgate.client.skills.ignoring import ignore
 from memgate.client.skills.package import Package
-from memgate.client.skills.storage import read_record, write_record
+from memgate.client.storage import read_record, write_record
 from memgate.errors import Invalid
 from memgate.protocol.skill_delivery import sha256
 from memgate.protocol.skill_paths import NAME, RECEIPT

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from memgate.client.skills.storage import write_atomically
+from memgate.client.storage import write_atomically
 
 _BEGIN, _END = b"# memgate:begin. These are installed, not committed.\n", b"# memgate:end\n"
 _OURS = re.compile(rb"^# memgate:begin.*?^# memgate:end\r?$\n?", re.S | re.M)

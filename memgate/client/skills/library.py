@@ -13,7 +13,7 @@ from memgate import home
 from memgate.client.http import Client
 from memgate.client.skills.package import Package
 from memgate.client.skills.remote import REVOKED, Remote, is_outage, is_revocation
-from memgate.client.skills.storage import read_record, write_atomically, write_record
+from memgate.client.storage import read_record, write_atomically, write_record
 from memgate.errors import Forbidden, Invalid, MemgateError, NotFound, Unavailable
 from memgate.protocol.skill_paths import SKILL_MD, check_name
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, StringConstraints
 
-from memgate.client.skills.storage import read_record, write_record
+from memgate.client.storage import read_record, write_record
 
 LOCK_FILE = "memgate.lock"
 

@@ -1,4 +1,4 @@
-"""Small JSON files that are never seen half written."""
+"""Small files that are never seen half written."""
 
 import json
 import os
