@@ -16,6 +16,7 @@ from memgate.core.proposals.kinds import Caution
 from memgate.errors import MemgateError
 from memgate.memory.forms import MemoryForm, as_changes, as_shown
 from review.ruling import Ruling
+from review.widgets import Renderer
 
 CONDITIONS = {
     "other_condition": "When the existing memory holds",
@@ -49,6 +50,7 @@ class DecisionForm(Form):
     """A field that is not sent keeps what was proposed."""
 
     use_required_attribute = False
+    default_renderer = Renderer()
 
     do = forms.CharField(required=False)
     digest = forms.CharField(label="Card", max_length=64)
