@@ -1,21 +1,21 @@
 """Deciding proposals. Pages, the API and commands all come through `decide`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import partial
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 from pydantic import BaseModel
 
-from memgate.core import audit, idempotency
+from memgate.core import audit
 from memgate.core.access import Actor
+from memgate.core.inserting import insert
 from memgate.core.models import Decision, Job, Proposal, Role, Visibility
-from memgate.core.models.base import new_id
 from memgate.core.models.proposals import REASONS
+from memgate.core.prepared import Slot, prepared
 from memgate.core.proposals import cycle, salted_digest, states
 from memgate.core.proposals.kinds import kind_of
 from memgate.core.proposals.states import Move
@@ -29,6 +29,7 @@ from review import self_approval
 from review.ruling import Ruling
 
 Action, Status = Decision.Action, Proposal.Status
+MAY_NEED_PREPARING = (Action.APPROVE, Action.REVISE, Action.RESTORE)
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class _Case:
     def record(self, *, effects: dict[str, Any] | None = None, **fields: Any) -> Decision:
         ruling = self.ruling
         preset = f"{REASONS[ruling.reason_code]}." if ruling.reason_code else ""
-        return Decision.objects.create(
+        decision = Decision(
             proposal=self.proposal,
             action=ruling.action,
             user=self.actor.user,
@@ -64,6 +65,8 @@ class _Case:
             effects=(effects or {}) | ({"part_of": self.part_of.pk} if self.part_of else {}),
             **fields,
         )
+        insert(decision)
+        return decision
 
     def decide_companion(self, companion: Proposal, **fields: Any) -> None:
         ruling = Ruling(digest=companion.digest, **fields)
@@ -71,14 +74,19 @@ class _Case:
         _carry_out(_Case(self.actor, companion, ruling, choices, part_of=self.proposal))
 
 
-def find_proposal(actor: Actor, proposal_id: str) -> Proposal:
+@prepared
+def _proposal(actor: Actor) -> QuerySet[Proposal]:
     related = ("candidate__memory__writer_draft", "token", "owner")
     visible = Proposal.objects.visible_to(actor).select_related(*related)
     decided = Exists(Decision.objects.filter(proposal=OuterRef("pk")))
     rivals = Candidate.objects.filter(memory=OuterRef("candidate__memory")).exclude(pk=OuterRef("pk"))
     is_alone = Q(~Exists(rivals), kind=Proposal.Kind.MEMORY)
     # Most have neither decisions nor rivals, and knowing so saves a query for each.
-    proposal = visible.annotate(has_decisions=decided, is_alone=is_alone).filter(pk=proposal_id).first()
+    return visible.annotate(has_decisions=decided, is_alone=is_alone).filter(pk=Slot("id"))
+
+
+def find_proposal(actor: Actor, proposal_id: str) -> Proposal:
+    proposal = _proposal(actor).first(id=proposal_id)
     if not proposal:
         raise NotFound(f"There is no proposal {proposal_id} in this project.")
     proposal.project = actor.project
@@ -96,12 +104,27 @@ def decide(
     actor: Actor, proposal_id: str, ruling: Ruling, *, batch: str = "", found: Proposal | None = None
 ) -> Decided:
     """`found` saves reading the proposal once more before the lock. Under the lock it is always read anew."""
-    if ruling.action in (Action.APPROVE, Action.REVISE, Action.RESTORE) and not is_changing():
-        with suppress(MemgateError):  # it is raised again below
-            case = _case(actor, found or find_proposal(actor, proposal_id), ruling, batch)
-            kind_of(case.proposal).prepare(actor, case.proposal, case.choices)
+    if ruling.action in MAY_NEED_PREPARING and not is_changing():
+        prepare = preparation(actor, found or find_proposal(actor, proposal_id), ruling)
+        if prepare:
+            prepare()
     with changing(actor.project):
         return _carry_out(_case(actor, find_proposal(actor, proposal_id), ruling, batch))
+
+
+def preparation(actor: Actor, proposal: Proposal, ruling: Ruling) -> Callable[[], None] | None:
+    """The slow work, if any, to do just before the lock. A refusal is left to be raised under the lock."""
+    kind = kind_of(proposal)
+
+    def prepare() -> None:
+        with suppress(MemgateError):
+            kind.prepare(actor, proposal, choices)
+
+    try:
+        choices = _case(actor, proposal, ruling, "").choices
+    except MemgateError:
+        return None
+    return prepare if kind.needs_preparing(proposal, choices) else None
 
 
 def _case(actor: Actor, proposal: Proposal, ruling: Ruling, batch: str) -> _Case:
@@ -126,39 +149,6 @@ def _carry_out(case: _Case) -> Decided:
         batch=case.batch or None,
     )
     return decided
-
-
-def decide_many(
-    actor: Actor, rulings: Sequence[tuple[str, Ruling]]
-) -> tuple[str, list[Decided | MemgateError]]:
-    """Decides each on its own, under one batch id that `undo_batch` takes."""
-    actor.require(Role.REVIEWER)
-    batch = idempotency.step(lambda: new_id("bat"))
-    return batch, [_attempt(partial(decide, actor, pk, ruling, batch=batch)) for pk, ruling in rulings]
-
-
-def undo_batch(actor: Actor, batch: str) -> list[Decided | MemgateError]:
-    actor.require(Role.REVIEWER)
-    made = Decision.objects.standing().filter(batch=batch, proposal__in=Proposal.objects.visible_to(actor))
-    decisions = idempotency.step(lambda: list(made.reverse().values_list("pk", "proposal", "digest")))
-    if not decisions:
-        raise NotFound("There is no such batch, or it has been undone.")
-    return [
-        _attempt(partial(decide, actor, proposal, Ruling(action="undo", digest=digest, decision=pk)))
-        for pk, proposal, digest in decisions
-    ]
-
-
-def _attempt(deciding: Callable[[], Decided]) -> Decided | MemgateError:
-    def ids() -> list[str]:
-        decided = deciding()
-        return [decided.proposal.pk, decided.decision.pk]
-
-    try:
-        proposal, decision = idempotency.step(ids)
-    except MemgateError as error:
-        return error
-    return Decided(Proposal.objects.get(pk=proposal), Decision.objects.get(pk=decision))
 
 
 def standing_decision(proposal: Proposal) -> Decision | None:

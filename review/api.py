@@ -19,7 +19,7 @@ from memgate.core.rest import ApiRequest, Page, Paging, ProposalRef, paginate
 from memgate.errors import MemgateError
 from memgate.gate.types import Verdict
 from memgate.memory.replies import EvidenceOut, FlagOut, RelatedOut
-from review import actions, citations
+from review import actions, batches, citations
 from review.ruling import Note, Ruling
 
 router = Router(tags=["review"])
@@ -168,9 +168,9 @@ def decide(request: ApiRequest, id: str, ruling: Ruling) -> dict[str, Any]:
 def decide_many(request: ApiRequest, bulk: BulkIn) -> dict[str, Any]:
     shared = bulk.model_dump(exclude={"items"})
     rulings = [(item.id, Ruling(digest=item.digest, **shared)) for item in bulk.items]
-    return outcomes(*actions.decide_many(request.auth, rulings))
+    return outcomes(*batches.decide_many(request.auth, rulings))
 
 
 @router.post("/decisions/{batch}/undo", response=BulkOut, exclude_unset=True, summary="Undo a batch")
 def undo_batch(request: ApiRequest, batch: str) -> dict[str, Any]:
-    return outcomes(batch, actions.undo_batch(request.auth, batch))
+    return outcomes(batch, batches.undo_batch(request.auth, batch))

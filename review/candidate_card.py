@@ -2,15 +2,25 @@
 
 from typing import Any
 
+from django.db.models import QuerySet
+
 from memgate.core.access import Actor
 from memgate.core.models import Proposal
+from memgate.core.prepared import Slot, prepared
 from memgate.gate.types import Relation
 from memgate.memory import grouping, matching
 from memgate.memory.evidence import evidence_in_order
+from memgate.memory.models import Observation
 from memgate.rules.describe import describe
 from memgate.rules.drafting import foreseen
 
 SCORE_ORDER = ("reusability", "scope", "confidence", "verification", "stability", "rederivation_cost")
+
+
+@prepared
+def _reports(actor: Actor) -> QuerySet[Observation]:
+    reports = Observation.objects.filter(actor.audience(), memory=Slot("memory"), project=actor.project)
+    return reports.select_related("token", "owner").order_by("-pk")
 
 
 def card(actor: Actor, proposal: Proposal) -> dict[str, Any]:
@@ -21,8 +31,7 @@ def card(actor: Actor, proposal: Proposal) -> dict[str, Any]:
         foreseen(memory, evidence) if proposal.is_open and not candidate.needs_wording else (None, "")
     )
     related = matching.related(actor, memory)
-    reports = memory.observations.filter(actor.audience(), project=actor.project)
-    observations = list(reports.select_related("token", "owner").order_by("-pk"))
+    observations = _reports(actor).all(memory=memory.pk)
     members = grouping.members(memory) if any(each.grouped_from_id for each in observations) else ()
     conflicts = [item.memory for item in related if item.relation == Relation.CONFLICT]
     base = memory.revisions.filter(number=proposal.base_revision).first() if proposal.base_revision else None

@@ -17,7 +17,7 @@ from memgate.errors import Conflict, Forbidden, Invalid, MemgateError, NotFound
 from memgate.gate.types import Relation
 from memgate.memory import matching
 from memgate.memory.models import Serving
-from review import actions
+from review import actions, batches
 from review.decision_form import DecisionForm, SelectionForm, in_pages_words
 from review.queue import Queue
 from review.queue_page import show
@@ -67,7 +67,7 @@ def decide_many(request: PageRequest) -> HttpResponse:
             messages.error(request, f"{label}{problems[0]}")
         return _continue(request, state, {})
     rulings = form.rulings()
-    _, results = actions.decide_many(request.actor, rulings)
+    _, results = batches.decide_many(request.actor, rulings)
     outcomes = dict(zip(dict(rulings), results, strict=True))
     outcomes |= dict.fromkeys(
         form.edited, Conflict("It has an edit of yours. Decide it on its card, or discard that.")
@@ -85,7 +85,7 @@ def decide_many(request: PageRequest) -> HttpResponse:
 @page(Role.REVIEWER)
 def undo_batch(request: PageRequest, batch: str) -> HttpResponse:
     try:
-        results = actions.undo_batch(request.actor, batch)
+        results = batches.undo_batch(request.actor, batch)
     except NotFound as refusal:
         messages.error(request, refusal.message)
         results = []

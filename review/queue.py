@@ -1,11 +1,13 @@
 """Which proposals the queue page lists. All of its state lives in the address."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, fields, replace
+from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
-from django.db.models import Count, Min, Q
+from django.db.models import Count, Min, Q, QuerySet
+from django.db.models.functions import Coalesce
 from django.http import QueryDict
 from django.urls import reverse
 from django.utils import timezone
@@ -13,11 +15,39 @@ from django.utils import timezone
 from memgate.core.access import Actor
 from memgate.core.models import Proposal
 from memgate.core.models.proposals import ProposalQuerySet
+from memgate.core.prepared import Slot, prepared
 
 PAGE_ROWS = 50
 VIEWS = ("pending", "filtered", "snoozed", "outdated", "lapsed", "approved", "rejected")
 QUEUE_ORDER = ("band", "-sessions", "group", "pk")
 DECIDED = ("approved", "rejected")
+
+
+class Row(NamedTuple):
+    """What the list shows of a proposal."""
+
+    pk: str
+    digest: str
+    kind: str
+    status: str
+    title: str
+    base_revision: int | None
+    flags: list[dict[str, Any]]
+    band: int
+    sessions: int
+    group: str
+    queued_at: datetime
+    snoozed_until: datetime | None
+
+
+class Counts(NamedTuple):
+    pending: int = 0
+    filtered: int = 0
+    snoozed: int = 0
+    outdated: int = 0
+    lapsed: int = 0
+    apart_lines: int = 0  # waiting in imports
+    oldest: datetime | None = None  # of those pending
 
 
 @dataclass(frozen=True)
@@ -39,9 +69,8 @@ class Queue:
 
     @cached_property
     def query(self) -> str:
-        return urlencode(
-            {name: value for name, value in asdict(self).items() if value != getattr(Queue, name)}
-        )
+        given = ((field, getattr(self, field.name)) for field in fields(self))
+        return urlencode({field.name: value for field, value in given if value != field.default})
 
     @cached_property
     def listing_query(self) -> str:
@@ -65,8 +94,8 @@ class Queue:
             proposals = proposals.filter(title__icontains=word)
         return proposals
 
-    def condition(self, view: str) -> Q:
-        snoozed = Q(snoozed_until__gt=timezone.now())
+    def condition(self, view: str, now: datetime | Slot) -> Q:
+        snoozed = Q(snoozed_until__gt=now)
         if view == "snoozed":
             return Q(snoozed, status=Proposal.Status.PENDING)
         if view == "pending":
@@ -75,25 +104,40 @@ class Queue:
             return Q(status=view, successor=None)
         return Q(status=view)
 
-    def counts(self, actor: Actor) -> dict[str, Any]:
-        """Of each undecided view, with `apart_lines` waiting in imports and the `oldest` pending."""
-        undecided = self.matching(actor).exclude(status__in=DECIDED)
-        totals = {view: Count("status", filter=self.condition(view)) for view in VIEWS if view not in DECIDED}
-        apart = Q(~Q(snoozed_until__gt=timezone.now()), status=Proposal.Status.PENDING, apart=True)
-        oldest = Min("queued_at", filter=self.condition("pending"))
-        return undecided.aggregate(**totals, apart_lines=Count("status", filter=apart), oldest=oldest)
+    def counts(self, actor: Actor) -> Counts:
+        found = _counts(actor, Queue(kind=self.kind, q=self.q, batch=self.batch)).rows(now=timezone.now())
+        return Counts(*found[0]) if found else Counts()
 
-    def rows(self, actor: Actor) -> list[Proposal]:
+    def rows(self, actor: Actor) -> list[Row]:
         """One more than a page holds, if there is a next page."""
-        listed = self.matching(actor).filter(self.condition(self.view)).defer("content")
-        if self.upto:
-            listed = listed.filter(pk__lte=self.upto)
-        ordered = listed.order_by(*(["-pk"] if self.view in DECIDED else QUEUE_ORDER))
-        return list(ordered[self.page * PAGE_ROWS : (self.page + 1) * PAGE_ROWS + 1])
+        listed = _rows(actor, replace(self, upto="", open=""), bool(self.upto))
+        return list(map(Row._make, listed.rows(now=timezone.now(), upto=self.upto)))
 
     def arrivals(self, actor: Actor) -> int:
-        return (
-            self.matching(actor).filter(self.condition(self.view), pk__gt=self.upto).count()
-            if self.upto
-            else 0
-        )
+        newer = self.matching(actor).filter(self.condition(self.view, timezone.now()), pk__gt=self.upto)
+        return newer.count() if self.upto else 0
+
+
+@prepared
+def _counts(actor: Actor, queue: Queue) -> QuerySet[Proposal, Any]:
+    now = Slot("now")
+    waiting = {view: queue.condition(view, now) for view in ("pending", "filtered", "snoozed", "lapsed")}
+    waiting["apart_lines"] = Q(~Q(snoozed_until__gt=now), status=Proposal.Status.PENDING, apart=True)
+    # Counted apart, as it reads a column that the index `undecided_proposals` does not hold.
+    outdated = queue.matching(actor).filter(queue.condition("outdated", now)).values("project")
+    totals = {name: Count("status", filter=condition) for name, condition in waiting.items()}
+    undecided = queue.matching(actor).exclude(status__in=DECIDED).values("project")
+    return undecided.annotate(
+        **totals,
+        outdated=Coalesce(outdated.annotate(total=Count("*")).values("total"), 0),
+        oldest=Min("queued_at", filter=waiting["pending"]),
+    ).values_list(*Counts._fields)
+
+
+@prepared
+def _rows(actor: Actor, queue: Queue, has_end: bool) -> QuerySet[Proposal, Any]:
+    listed = queue.matching(actor).filter(queue.condition(queue.view, Slot("now")))
+    if has_end:
+        listed = listed.filter(pk__lte=Slot("upto"))
+    ordered = listed.order_by(*(["-pk"] if queue.view in DECIDED else QUEUE_ORDER))
+    return ordered.values_list(*Row._fields)[queue.page * PAGE_ROWS : (queue.page + 1) * PAGE_ROWS + 1]

@@ -22,7 +22,8 @@ from memgate.intake.models import FileLine
 from review import actions
 from review.cards import card
 from review.decision_form import DecisionForm
-from review.queue import DECIDED, PAGE_ROWS, VIEWS, Queue
+from review.queue import DECIDED, PAGE_ROWS, VIEWS, Queue, Row
+from review.queue_list import as_listed
 
 STALLED_AFTER = timedelta(seconds=20)
 RECENT_DECISIONS = 8
@@ -70,34 +71,36 @@ def show(
     listed = rows[:PAGE_ROWS]
     open_id = state.open or (listed[0].pk if listed else "")
     counts = state.counts(actor)
+    state = replace(state, open=open_id)
     context = {
-        "queue": replace(state, open=open_id),
+        "queue": state,
         "rows": listed,
+        "listed": list(as_listed(actor, state, listed)),
         "tabs": [
-            (view, counts.get(view), replace(state, view=view, open="", upto="", page=0).query)
+            (view, getattr(counts, view, None), replace(state, view=view, open="", upto="", page=0).query)
             for view in VIEWS
-            if view in ("pending", "filtered", state.view, *DECIDED) or counts[view]
+            if view in ("pending", "filtered", state.view, *DECIDED) or getattr(counts, view)
         ],
         "kinds": Proposal.Kind.values,
         "previous_page": replace(state, page=state.page - 1, open="") if state.page else None,
         "next_page": replace(state, page=state.page + 1, open="") if len(rows) > PAGE_ROWS else None,
-        **(_apart(actor) if state.is_narrowed or state.batch or counts["apart_lines"] else {}),
+        **(_apart(actor) if state.is_narrowed or state.batch or counts.apart_lines else {}),
         "last_decision": undoable or _own_last_decision(actor),
         **(_open_item(request, open_id, rows, refused) if open_id else _empty(actor)),
     }
     if not (state.is_narrowed or state.batch):  # then the counts are the sidebar's too
-        context["backlog"] = Backlog(counts["pending"], counts["oldest"])
+        context["backlog"] = Backlog(counts.pending, counts.oldest)
     is_whole_page = not request.htmx or request.htmx.history_restore_request
     if is_whole_page or not open_id:  # from card to card the browser keeps these, and `arrivals` renews them
         context |= _upkeep(actor, state)
     if is_whole_page:
         return render(request, "review/queue.html", context, status=status)
     response = render(request, "review/queue_update.html", context, status=status)
-    return replace_url(response, replace(state, open=open_id).url(actor))
+    return replace_url(response, state.url(actor))
 
 
 def _open_item(
-    request: PageRequest, proposal_id: str, rows: list[Proposal], refused: DecisionForm | None
+    request: PageRequest, proposal_id: str, rows: list[Row], refused: DecisionForm | None
 ) -> dict[str, Any]:
     actor = request.actor
     found = actions.find_proposal(actor, proposal_id)

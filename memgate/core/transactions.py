@@ -34,7 +34,7 @@ def holding(name: str) -> Iterator[None]:
 def changing(project: Project) -> Iterator[None]:
     """The transaction of every action. A project changes one action at a time, so do slow work first."""
     with transaction.atomic():
-        lock(project.pk)
+        lock_unless_changing(project)
         before = _changing.set(project.pk)
         try:
             yield

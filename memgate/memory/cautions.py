@@ -1,8 +1,11 @@
 """What a reviewer must be told, and give a reason for, before this wording of a lesson is served."""
 
+from typing import Any
+
 from django.db.models import Q, QuerySet, Value
 
 from memgate.core.access import Actor
+from memgate.core.prepared import Slot, prepared
 from memgate.core.proposals.kinds import Approval, Caution
 from memgate.gate.neighbours import fingerprint
 from memgate.gate.types import Relation
@@ -24,11 +27,22 @@ def of(approval: MemoryApproval) -> list[Caution]:
     return found
 
 
-def revoked_as(actor: Actor, memory: Memory, text: str) -> QuerySet[Memory]:
-    """The memory itself if it is revoked, and revoked ones with these very words."""
-    twins = Wording.objects.filter(fingerprint=fingerprint(text), approved=True)
+def is_revoked_as(actor: Actor, memory: Memory, text: str) -> bool:
+    """Whether the memory itself is revoked, or one with these very words."""
+    return bool(_revocations(actor, False).rows(memory=memory.pk, words=fingerprint(text)))
+
+
+@prepared
+def _revocations(actor: Actor, with_runs: bool) -> QuerySet[Memory, Any]:
+    twins = Wording.objects.filter(fingerprint=Slot("words"), approved=True)
     revoked = Memory.objects.visible_to(actor).filter(status=Memory.Status.REVOKED)
-    return revoked.filter(Q(pk=memory.pk) | Q(pk__in=twins.values("memory")))
+    lessons = revoked.filter(Q(pk=Slot("memory")) | Q(pk__in=twins.values("memory")))
+    found = lessons.values_list("status_reason", Value("This lesson"))
+    if not with_runs:
+        return found
+    cited = Evidence.objects.visible_by_slots(actor).values("step__trajectory")
+    runs = Revocation.objects.filter(trajectory__in=cited, trajectory__erased_at=None)
+    return found.union(runs.values_list("reason", Value("A run that it cites")))
 
 
 def _revoked(approval: MemoryApproval) -> list[Caution]:
@@ -36,11 +50,9 @@ def _revoked(approval: MemoryApproval) -> list[Caution]:
     actor, memory, text = approval.actor, approval.subject, approval.content.text
     if memory.is_approved and text == memory.text:
         return []
-    found = revoked_as(actor, memory, text).values_list("status_reason", Value("This lesson"))
-    if not memory.is_approved:
-        cited = Evidence.objects.visible_to(actor, memory).values("step__trajectory")
-        runs = Revocation.objects.filter(trajectory__in=cited, trajectory__erased_at=None)
-        found = found.union(runs.values_list("reason", Value("A run that it cites")))
+    found = _revocations(actor, not memory.is_approved).rows(
+        memory=memory.pk, served=memory.served_evidence, words=fingerprint(text)
+    )
     reasons = {what: reason for reason, what in sorted(found)}
     return [Caution("revoked", f"{what} was revoked: {reason}") for what, reason in reasons.items()]
 

@@ -4,7 +4,10 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 
+from django.db.models import QuerySet
+
 from memgate.core.access import Actor
+from memgate.core.prepared import prepared
 from memgate.errors import Invalid
 from memgate.gate.bearing import bears_on, in_full_sentences
 from memgate.gate.types import Origin
@@ -102,9 +105,14 @@ def _origin(step: Step) -> Origin:
 
 def evidence_in_order(actor: Actor, memory: Memory) -> list[Evidence]:
     """Report by report, and within one as it happened."""
-    evidence = Evidence.objects.visible_to(actor, memory).select_related(*SUPPLIERS)
+    return _in_order(actor).all(memory=memory.pk, served=memory.served_evidence)
+
+
+@prepared
+def _in_order(actor: Actor) -> QuerySet[Evidence]:
+    evidence = Evidence.objects.visible_by_slots(actor).select_related(*SUPPLIERS)
     evidence = evidence.annotate(request=request_of("step__trajectory"))
-    return list(evidence.order_by("observation", "step__number", "pk"))
+    return evidence.order_by("observation", "step__number", "pk")
 
 
 def lessons_by_step(actor: Actor, steps: Sequence[Step]) -> dict[int, list[Memory]]:

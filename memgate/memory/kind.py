@@ -5,14 +5,14 @@ from datetime import datetime
 from typing import Any
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import Model, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models import Model, QuerySet, Subquery
 from django.utils import timezone
 from pydantic import BaseModel
 
 from memgate.core import audit
 from memgate.core.access import Actor
 from memgate.core.models import Decision, Job, Proposal, Visibility
+from memgate.core.prepared import Slot, prepared
 from memgate.core.proposals.kinds import Approval, Caution, Kind
 from memgate.core.proposals.withdrawal import withhold
 from memgate.errors import Conflict, Forbidden, Invalid
@@ -63,6 +63,10 @@ class MemoryKind(Kind[Memory, MemoryContent, MemoryChoices, Effects]):
             "evidence": replies.present_evidence(actor, memory),
             "related": replies.present_related(matching.related(actor, memory)),
         }
+
+    def needs_preparing(self, proposal: Proposal, choices: MemoryChoices) -> bool:
+        is_edited = bool(choices.text or choices.keep_both)
+        return is_edited or proposal.content["text"] != proposal.candidate.memory.text
 
     def prepare(self, actor: Actor, proposal: Proposal, choices: MemoryChoices) -> None:
         content = self.edited(actor, proposal, MemoryContent.model_validate(proposal.content), choices)
@@ -164,7 +168,7 @@ class MemoryKind(Kind[Memory, MemoryContent, MemoryChoices, Effects]):
         for each in restored:
             withdrawal.send_back_if_unfounded(actor, each)
             returns = each.is_approved and (each != memory or each.text != served_text)
-            if returns and cautions.revoked_as(actor, each, each.text).exists():
+            if returns and cautions.is_revoked_as(actor, each, each.text):
                 withdrawal.send_back(actor, each, withdrawal.SAME_WORDS)
 
     def obstacle(self, proposal: Proposal) -> str:
@@ -200,18 +204,23 @@ class MemoryKind(Kind[Memory, MemoryContent, MemoryChoices, Effects]):
 
 
 def _next_revision(approval: MemoryApproval, decision: Decision) -> MemoryRevision:
-    memory, shown = approval.subject, Evidence.objects.visible_to(approval.actor, approval.subject)
-    if approval.choices.last_evidence is not None:
-        shown = shown.filter(pk__lte=approval.choices.last_evidence)
-    revision = MemoryRevision.objects.create(
+    memory, last_shown = approval.subject, approval.choices.last_evidence
+    [(last, evidence_ids)] = _so_far(approval.actor).rows(memory=memory.pk, served=memory.served_evidence)
+    return MemoryRevision.objects.create(
         memory=memory,
-        number=Coalesce(Subquery(memory.revisions.order_by("-number").values("number")[:1]), 0) + 1,
+        number=(last or 0) + 1,
         content=approval.content.model_dump(),
         decision=decision,
-        evidence_ids=ArraySubquery(shown.values("pk")),
+        evidence_ids=[pk for pk in evidence_ids if last_shown is None or pk <= last_shown],
     )
-    del revision.number, revision.evidence_ids  # read back if anybody asks
-    return revision
+
+
+@prepared
+def _so_far(actor: Actor) -> QuerySet[Memory, Any]:
+    """The number of a memory's last revision, and the ids of its evidence."""
+    numbers = MemoryRevision.objects.filter(memory=Slot("memory")).order_by("-number").values("number")
+    evidence = ArraySubquery(Evidence.objects.visible_by_slots(actor).values("pk"))
+    return Memory.objects.filter(pk=Slot("memory")).values_list(Subquery(numbers[:1]), evidence)
 
 
 def _show(actor: Actor, proposal: Proposal, memory: Memory, content: MemoryContent, *, title: str) -> None:

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models.functions import JSONObject
 
 from memgate.checks.overlap import can_overlap
 from memgate.core.access import Actor
 from memgate.core.models import Proposal, Visibility
-from memgate.core.prepared import among, prepared
+from memgate.core.prepared import Slot, among, prepared
 from memgate.gate.neighbours import compare
 from memgate.gate.types import Comparison, Relation
 from memgate.memory import index, search
@@ -171,14 +172,20 @@ class Related:
 
 def related(actor: Actor, memory: Memory) -> list[Related]:
     """Its neighbours that are pending or approved now, conflicts first."""
+    linked = [(other, vars(other)["link"]) for other in _linked(actor).all(memory=memory.pk)]
+    linked.sort(key=lambda pair: pair[1]["id"])
+    return _worth_showing(Related(other, link["relation"], link["why"]) for other, link in linked)
+
+
+@prepared
+def _linked(actor: Actor) -> QuerySet[Memory]:
+    memory, far_end = Slot("memory"), OuterRef("pk")
     links = Neighbour.objects.filter(Q(memory=memory) | Q(other=memory))
-    links = links.annotate(far_end=Case(When(memory=memory, then="other"), default="memory"))
-    standing = Memory.objects.visible_to(actor).filter(_standing(), pk=OuterRef("far_end"))
-    links = links.filter(Exists(standing)).select_related("memory__revision", "other__revision")
-    by_other = {
-        link.other if link.memory_id == memory.pk else link.memory: link for link in links.order_by("pk")
-    }
-    return _worth_showing(Related(other, link.relation, link.why) for other, link in by_other.items())
+    far_ends = links.values(far_end=Case(When(memory=memory, then="other"), default="memory"))
+    own = Neighbour.objects.filter(Q(memory=memory, other=far_end) | Q(memory=far_end, other=memory))
+    link = own.order_by("-pk").values(json=JSONObject(id="pk", relation="relation", why="why"))[:1]
+    standing = Memory.objects.visible_to(actor).filter(_standing(), pk__in=far_ends)
+    return standing.annotate(link=Subquery(link)).select_related("revision")
 
 
 def related_among(matches: Sequence[Match]) -> list[Related]:

@@ -11,7 +11,7 @@ from pgvector.django import HalfVectorField, HnswIndex
 
 from memgate.core.access import Actor
 from memgate.core.models import Decision, Project, Proposal, Token, User, Visibility, append_only, id_field
-from memgate.core.prepared import Slot
+from memgate.core.prepared import Slot, among
 from memgate.memory.schemas import MemoryContent
 from memgate.trajectories.models import Step
 
@@ -112,6 +112,12 @@ class Memory(models.Model):
     @property
     def is_approved(self) -> bool:
         return self.status in (self.Status.ACTIVE, self.Status.ENFORCED)
+
+    @property
+    def served_evidence(self) -> list[int]:
+        """The ids of what its reviewer was shown, for as long as it is served."""
+        is_served = self.current_status in (self.Status.ACTIVE, self.Status.ENFORCED)
+        return self.revision.evidence_ids if is_served and self.revision else []
 
     def is_unused(self, at: datetime) -> bool:
         return at - self.used_at > UNUSED_AFTER
@@ -224,15 +230,20 @@ class Observation(models.Model):
 
 
 class EvidenceQuerySet(models.QuerySet["Evidence"]):
-    def of(self, memory: Memory) -> "EvidenceQuerySet":
+    def of(self, memory: Memory | Slot) -> "EvidenceQuerySet":
         return self.filter(observation__memory=memory).select_related("step", "observation").order_by("pk")
 
     def visible_to(self, actor: Actor, memory: Memory) -> "EvidenceQuerySet":
         """An agent reads the evidence shown at approval, and its own."""
-        served = memory.revision and memory.current_status in (Memory.Status.ACTIVE, Memory.Status.ENFORCED)
-        shown = Q(pk__in=memory.revision.evidence_ids if memory.revision and served else [])
+        return self.of(memory)._shown_or_own(actor, Q(pk__in=memory.served_evidence))
+
+    def visible_by_slots(self, actor: Actor) -> "EvidenceQuerySet":
+        """The same for a prepared query, which is given a `memory`'s id, and what it has `served`."""
+        return self.of(Slot("memory"))._shown_or_own(actor, Q(among("pk", "served")))
+
+    def _shown_or_own(self, actor: Actor, shown: Q) -> "EvidenceQuerySet":
         own = Q(observation__token=actor.token) if actor.is_agent else Q(observation__project=actor.project)
-        return self.of(memory).filter(shown | own, actor.audience("observation__"))
+        return self.filter(shown | own, actor.audience("observation__"))
 
 
 class Evidence(models.Model):

@@ -17,7 +17,7 @@ from memgate.intake.contradictions import DISMISSED
 from memgate.intake.models import InstructionFile
 from memgate.memory import lifecycle
 from memgate.memory.models import Evidence, Neighbour
-from review import actions
+from review import actions, batches
 from review.files.findings import Inspected, Line, inspect
 from review.ruling import Ruling
 
@@ -56,7 +56,7 @@ def decide(
     chosen = dict.fromkeys(approve, "approve") | dict.fromkeys(reject, "reject")
     with holding(f"deciding {file_id}"):
         planned = idempotency.step(lambda: _plan(actor, file_id, action, digest, chosen))
-        batch, results = actions.decide_many(actor, [(pk, Ruling(**ruling)) for pk, ruling in planned])
+        batch, results = batches.decide_many(actor, [(pk, Ruling(**ruling)) for pk, ruling in planned])
         if done := sum(isinstance(each, actions.Decided) for each in results):
             idempotency.step(lambda: _note(actor, file_id, batch, done))
     return Outcome(batch, dict(zip(dict(planned), results, strict=True)))

@@ -15,7 +15,8 @@ from memgate.core.models import Proposal, Role
 from memgate.core.pages import PageRequest, go_to, page
 from memgate.errors import MemgateError
 from memgate.intake.models import FileLine, InstructionFile
-from review.actions import Decided, undo_batch
+from review.actions import Decided
+from review.batches import undo_batch
 from review.decision_form import in_pages_words
 from review.files import actions, findings
 from review.files.forms import FileForm

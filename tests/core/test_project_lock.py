@@ -9,6 +9,7 @@ from memgate.core.models import Decision, StoredReply
 from memgate.memory import rewording
 from memgate.memory.models import Candidate, Observation, Wording
 from memgate.runtime.database import database_url
+from review import batches
 from skills.triggers import routing, similarity, testing
 from tests.skills.helpers import proposed
 from tests.support.callers import body
@@ -111,9 +112,10 @@ def test_a_cut_off_batch_does_not_bring_back_what_was_erased_meanwhile(agent, ad
     assert not Observation.objects.filter(text=LESSONS[0]).exists()
 
 
-def test_bulk_decisions_and_their_undoing_commit_one_by_one_and_go_on_as_one_batch(
+def test_bulk_decisions_and_their_undoing_commit_turn_by_turn_and_go_on_as_one_batch(
     agent, reviewer, monkeypatch
 ):
+    monkeypatch.setattr(batches, "DECISIONS_IN_A_TURN", 2)
     proposals = [agent.observe(text)["proposal"] for text in LESSONS]
     bulk = {"action": "reject", "items": [{"id": each["id"], "digest": each["digest"]} for each in proposals]}
     losing_the_database_at(monkeypatch, "memory.rejected", 3)
@@ -127,6 +129,7 @@ def test_bulk_decisions_and_their_undoing_commit_one_by_one_and_go_on_as_one_bat
     undo = (f"/decisions/{decided['batch']}/undo", None, {"Idempotency-Key": "two"})
     losing_the_database_at(monkeypatch, "memory.undone", 2)
     body(reviewer.post(*undo), 503)
+    assert Decision.objects.count() == 3  # a turn that is cut off leaves nothing
     assert [item["proposal"]["status"] for item in body(reviewer.post(*undo))["items"]] == ["pending"] * 3
 
 
@@ -142,6 +145,24 @@ def test_an_edit_is_embedded_before_the_lock(agent, reviewer, model):
     body(agent.post(f"/memories/{memory}/feedback", {"rating": "wrong"}))
 
     assert Wording.objects.count() == 3
+
+
+def test_each_edit_in_a_batch_is_embedded_before_the_lock(agent, reviewer, model):
+    edits = {"CI uses Node 18": LESSONS[0], "Deploys happen on Tuesdays": LESSONS[1]}
+    proposals = [
+        body(
+            agent.post(f"/memories/{reviewer.remember(old)}/revisions", {"base_revision": 1, "text": new}),
+            201,
+        )
+        for old, new in edits.items()
+    ]
+    proposals.insert(1, agent.observe(LESSONS[2]))
+    items = [{name: each["proposal"][name] for name in ("id", "digest")} for each in proposals]
+
+    decided = body(reviewer.post("/decisions", {"action": "approve", "items": items}))
+
+    assert [item["proposal"]["status"] for item in decided["items"]] == ["approved"] * 3
+    assert Wording.objects.filter(text__in=LESSONS, approved=True).count() == 3
 
 
 def test_keeping_both_embeds_both_before_the_lock(agent, reviewer, model):

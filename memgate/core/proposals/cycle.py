@@ -69,14 +69,17 @@ def effects_of(approval: AnyApproval) -> dict[str, Any]:
     """To be stored with the decision, before it is carried out."""
     kind = kind_of(approval.proposal)
     own = [] if getattr(approval.proposal, "is_alone", False) else [approval.subject]
-    rivals = kind.proposals_of(*own, *kind.displaced(approval)).open()
-    earlier = dict(rivals.exclude(pk=approval.proposal.pk).values_list("pk", "status"))
+    earlier = {}
+    if contested := [*own, *kind.displaced(approval)]:
+        rivals = kind.proposals_of(*contested).open().exclude(pk=approval.proposal.pk)
+        earlier = dict(rivals.values_list("pk", "status"))
     return {**kind.effects_of(approval).model_dump(mode="json"), OUTDATED: earlier}
 
 
 def publish(approval: AnyApproval, decision: Decision) -> Job | None:
     states.move(approval.proposal, Move.APPROVE)
-    states.outdate(Proposal.objects.filter(pk__in=decision.effects[OUTDATED]))
+    if rivals := decision.effects[OUTDATED]:
+        states.outdate(Proposal.objects.filter(pk__in=rivals))
     return kind_of(approval.proposal).publish(approval, decision)
 
 

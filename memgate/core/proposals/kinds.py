@@ -76,6 +76,10 @@ class Kind(ABC, Generic[Subject, Content, Choices, Effects]):
 
     # Approving
 
+    def needs_preparing(self, proposal: Proposal, choices: Choices) -> bool:
+        """Decisions that need none share their turns under the lock, in a batch."""
+        return True
+
     def prepare(self, actor: Actor, proposal: Proposal, choices: Choices) -> None:
         """Runs before the lock, to embed what approving or rebasing will need. It changes nothing."""
 
