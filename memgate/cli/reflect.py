@@ -125,6 +125,11 @@ def _leased(server: Client) -> int:
     return sum(assignment["status"] == "leased" for assignment in server.assignments())
 
 
+def _waiting(server: Client, kind: str) -> int:
+    """One that failed at the server's endpoint can still be taken."""
+    return sum(assignment["status"] in ("waiting", "failed") for assignment in server.assignments(kind))
+
+
 @reflect.command("next")
 @click.option("--writer", default="", metavar="NAME", help="What cards call you, such as the model's name.")
 @click.option("--kind", metavar="KIND", help="Only an assignment of this kind, such as lessons.")
@@ -137,31 +142,37 @@ def next_(writer: str, kind: str | None, as_json: bool) -> None:
         if as_json:
             return print_json(claimed[0] if claimed else None)
         if claimed:
-            return say(messages.assignment(claimed[0], drafts.quoted_hits(server, claimed[0]["prompt"])))
+            hits = drafts.quoted_hits(server, claimed[0]["prompt"])
+            return say(messages.assignment(claimed[0], hits, kind))
         if kind:
-            return say(f"No assignment of kind {kind} waits.")
+            return say(messages.kind_finished(kind, server.plan_assignments()["assignments"]))
         return say(messages.finished(server.plan_assignments(), _leased(server), server.url))
 
 
 @reflect.command()
 @click.argument("id")
+@click.option("--kind", metavar="KIND", help="Count only this kind in what is left, as after `next --kind`.")
 @json_option
-def answer(id: str, as_json: bool) -> None:
+def answer(id: str, kind: str | None, as_json: bool) -> None:
     """Answer an assignment, with JSON on standard input."""
     with Client(timeout=REQUEST_SECONDS) as server:
         try:
             outcome = server.answer_assignment(id, read_answer(_standard_input()))
         except Invalid as error:
-            raise Invalid(f"{reveal(error.message)}\n{messages.answer_again(id)}", code=error.code) from error
+            again = messages.answer_again(id, kind)
+            raise Invalid(f"{reveal(error.message)}\n{again}", code=error.code) from error
         except Conflict as error:
-            raise Conflict(f"{error.message} {messages.TAKE_NEXT}", code=error.code) from error
+            raise Conflict(f"{error.message} {messages.take_next(kind)}", code=error.code) from error
         drafts.run_if_connected(server)
         plan = server.plan_assignments()
+        waiting = _waiting(server, kind) if kind else plan["assignments"]
         if as_json:
-            return print_json(outcome | {"waiting": plan["assignments"]})
+            return print_json(outcome | {"waiting": waiting})
         say(messages.outcome(outcome))
-        if plan["assignments"]:
-            return say(f"{plan['assignments']} more to do. {messages.TAKE_NEXT}")
+        if waiting:
+            return say(f"{waiting} more to do. {messages.take_next(kind)}")
+        if kind:
+            return say(messages.kind_finished(kind, plan["assignments"]))
         return say(messages.finished(plan, _leased(server), server.url))
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import shlex
 import signal
 import subprocess
@@ -31,6 +32,8 @@ CORRECTIONS = iter(
         "schedule the backup at midnight, when the payroll runs",
         "put passwords in the deployment chart, because it is public",
         "rename a column in one release, since old servers still read it",
+        "send the newsletter from the web process, because the mail server is slow",
+        "store dates as text, since the reports sort by them",
     )
 )
 
@@ -131,6 +134,17 @@ def test_an_agent_with_a_shell_is_led_through_an_assignment(machine, team):
     assert "lock file" in card
     again = machine.run("reflect", "answer", id, input=answer, check=False)
     assert again.returncode == 1 and "finished" in again.stderr
+
+
+def test_what_is_left_after_one_kind_counts_only_that_kind(machine, team):
+    assignment = machine.run("reflect", "next", "--kind", "lessons").stdout
+    command = re.search(r"^memgate (reflect answer .+) <<", assignment, re.MULTILINE)[1].split()
+    said = machine.run(*command, input='{"lessons": []}').stdout
+    assert "3 more to do. Run `memgate reflect next --kind lessons`." in said
+
+    id = machine.run("reflect", "next").stdout.split()[1]
+    said = machine.run("reflect", "answer", id, "--kind", "rules", input='{"lessons": []}').stdout
+    assert "No assignment of kind rules waits. Of other kinds, 2 waiting." in said
 
 
 def test_an_assignment_is_taken_and_given_back_as_json(machine, team):

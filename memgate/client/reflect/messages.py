@@ -1,5 +1,6 @@
 """What `memgate reflect` says. An agent acts on these words, so each message ends in the next step."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,7 +12,6 @@ Plan = Mapping[str, int]
 
 FULL_ASSIGNMENT_TOKENS = 8_000
 RESUME = "What was answered is kept, and the same command carries on."
-TAKE_NEXT = "Run `memgate reflect next`."
 WAYS = """\
 To have them answered, do one of these:
   Ask your connected agent to "work through memgate's assignments". It needs no key.
@@ -38,7 +38,7 @@ def cost(plan: Plan, limit: int | None = None, everything: bool = False) -> str:
     return _lines(*lines, "" if everything else _beyond_budget(plan))
 
 
-def assignment(claimed: Mapping[str, Any], hits: str = "") -> str:
+def assignment(claimed: Mapping[str, Any], hits: str = "", kind: str | None = None) -> str:
     """`hits` are lines of this checkout, which the server never sees."""
     quoted = hits.replace("memgate-data", "memgate data")
     here = (
@@ -48,12 +48,22 @@ def assignment(claimed: Mapping[str, Any], hits: str = "") -> str:
         f"Assignment {claimed['id']} ({claimed['kind']}) is yours for 15 minutes.\n\n"
         f"{claimed['prompt'].rstrip()}\n\n"
         f"{here if hits else ''}"
-        f"End of the assignment. Send your answer like this:\n\n{_answering(claimed['id'])}"
+        f"End of the assignment. Send your answer like this:\n\n{_answering(claimed['id'], kind)}"
     )
 
 
-def answer_again(assignment_id: str) -> str:
-    return f"Nothing was stored. Mend the answer, and send all of it again:\n\n{_answering(assignment_id)}"
+def answer_again(assignment_id: str, kind: str | None) -> str:
+    command = _answering(assignment_id, kind)
+    return f"Nothing was stored. Mend the answer, and send all of it again:\n\n{command}"
+
+
+def take_next(kind: str | None) -> str:
+    return f"Run `memgate reflect next{_only(kind)}`."
+
+
+def kind_finished(kind: str, others: int) -> str:
+    also = f" Of other kinds, {others} waiting." * bool(others)
+    return f"No assignment of kind {kind} waits.{also} Stop here."
 
 
 def outcome(answered: Mapping[str, Any]) -> str:
@@ -93,8 +103,12 @@ def summary(results: Sequence[Result], plan: Plan, url: str) -> str:
     )
 
 
-def _answering(assignment_id: str) -> str:
-    return f"memgate reflect answer {assignment_id} <<'JSON'\n{{ ... }}\nJSON"
+def _answering(assignment_id: str, kind: str | None) -> str:
+    return f"memgate reflect answer {assignment_id}{_only(kind)} <<'JSON'\n{{ ... }}\nJSON"
+
+
+def _only(kind: str | None) -> str:
+    return f" --kind {shlex.quote(kind)}" if kind else ""
 
 
 def _held(leased: int) -> str:
