@@ -10,14 +10,15 @@ from skills.comparing import changes
 from skills.format.draft import SkillDraft
 from skills.history import sources_of
 from skills.matching import trigger_tests
+from skills.nominations.writer.assignments import wanted
 from skills.trials import evidence as trials
 
 
 def card(actor: Actor, proposal: Proposal, query: Mapping[str, Any]) -> dict[str, Any]:
     stored = proposal.skill_draft
     revisions = stored.skill.revisions.visible_to(actor).exclude(digest="").light().order_by("-number")
-    wanted = str(query.get("against", proposal.base_revision))
-    base = next((revision for revision in revisions if str(revision.number) == wanted), None)
+    against = str(query.get("against", proposal.base_revision))
+    base = next((revision for revision in revisions if str(revision.number) == against), None)
     draft = stored.read() if proposal.content else SkillDraft(stored.skill.name, "", "")
     tests = trigger_tests(actor, draft, proposal.visibility) if proposal.is_open else stored.trigger_tests
     earlier = Proposal.objects.visible_to(actor).filter(skill_draft__skill=stored.skill)
@@ -33,6 +34,7 @@ def card(actor: Actor, proposal: Proposal, query: Mapping[str, Any]) -> dict[str
         "tests": sorted(tests, key=lambda test: test["passed"]),
         "trials": trials.of_proposal(proposal),
         "trial_owed": proposal.is_open and trials.is_owed(actor, proposal),
+        "awaits_writer": proposal.is_open and wanted(actor).filter(draft=proposal).exists(),
         "evidence": stored.evidence,
         "sources": sources_of(actor, stored),
         "rejections": rejections.select_related("user").reverse()[:5],
