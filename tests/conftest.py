@@ -18,7 +18,17 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("seeded")
 
-START_SERVERS = ("tests/runtime/", "tests/test_chain", "tests/agents/test_live", "tests/guards/")
+START_SERVERS = (
+    "tests/runtime/",
+    "tests/test_chain",
+    "tests/test_tutorial",
+    "tests/agents/test_live",
+    "tests/guards/",
+)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--screenshots", action="store_true", help="Take the tutorial's pictures anew.")
 
 
 @pytest.hookimpl(trylast=True)

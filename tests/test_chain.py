@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from review.demo.transcripts import transcript
+from review.sample.transcripts import transcript
 from tests.support.browser import sign_in_by_link
 from tests.support.server import Server, eventually
 from tests.support.tools import samples

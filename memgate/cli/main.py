@@ -12,6 +12,7 @@ from memgate.home import has_server
 ON_THE_SERVER = {
     "serve": "serve:serve",
     "demo": "serve:demo",
+    "sample": "sample:sample",
     "web": "serve:web",
     "worker": "serve:worker",
     "project": "admin:project",

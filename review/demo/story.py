@@ -1,10 +1,11 @@
 """What the parts of the sample story share."""
 
+import io
 import time
-from importlib.resources import files
+import zipfile
+from collections.abc import Mapping
 from typing import Any
 
-import yaml
 from django.core.files.base import ContentFile
 
 from memgate.core import jobs
@@ -12,15 +13,21 @@ from memgate.core.access import Actor
 from memgate.core.models import Job, Project, Proposal
 from memgate.errors import Unavailable
 from memgate.intake.actions import start_import
+from review import sample
 from review.actions import decide
-from review.demo.transcripts import transcript
 from review.ruling import Ruling
 
 JOB_SECONDS = 300
 
 
 def read(name: str) -> Any:
-    return yaml.safe_load((files(__package__) / name).read_text(encoding="utf-8"))
+    return sample.read(name, __package__)
+
+
+def proposal_about(project: Project, kind: str, words: str) -> Proposal:
+    finish_jobs(project)
+    standing = project.proposals.filter(status__in=[Proposal.Status.PENDING, Proposal.Status.APPROVED])
+    return standing.filter(kind=kind, title__contains=words).earliest("pk")
 
 
 def approve(reviewer: Actor, proposal: Proposal, **edits: Any) -> None:
@@ -30,11 +37,12 @@ def approve(reviewer: Actor, proposal: Proposal, **edits: Any) -> None:
         decide(reviewer, proposal.pk, ruling)
 
 
-def import_sessions(agent: Actor, sessions: list[dict[str, Any]]) -> None:
-    batch = ""
-    for session in sessions:
-        file = ContentFile(transcript(session), name=f"{session['name']}.jsonl")
-        batch = start_import(agent, file, batch=batch).batch
+def import_files(agent: Actor, name: str, files: Mapping[str, bytes]) -> None:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for path, content in files.items():
+            archive.writestr(path, content)
+    start_import(agent, ContentFile(packed.getvalue(), name=f"{name}.zip"))
     finish_jobs(agent.project)
 
 

@@ -4,12 +4,12 @@ from memgate.core.access import Actor
 from memgate.taskmemory import actions
 from memgate.taskmemory.models import Task
 from memgate.taskmemory.schemas import HandoffIn, TaskIn
-from review.demo import story
+from review.demo.story import read
 
 
 def keep_tasks(own_agent: Actor, teammates_agent: Actor) -> None:
     assert own_agent.user
-    for notes in story.read("tasks.yaml"):
+    for notes in read("tasks.yaml"):
         handoff = notes.pop("handoff", None)
         agent = teammates_agent if handoff else own_agent
         if Task.objects.filter(project=agent.project, goal=notes["goal"]).exists():

@@ -6,11 +6,12 @@ from datetime import timedelta
 from django.utils import timezone
 
 from memgate.core.access import Actor
+from memgate.core.models import Proposal
 from memgate.memory import citations, feedback
 from memgate.memory.recall import recall
+from memgate.rules.reports import HitIn, Report, receive
 from review.citations import take_report
 from review.demo import story
-from review.demo.transcripts import session_id
 
 
 def recall_and_rate(agents: Sequence[Actor]) -> None:
@@ -28,14 +29,6 @@ def recall_and_rate(agents: Sequence[Actor]) -> None:
         project.recall_days.filter(day=today).update(day=today - timedelta(ago))
 
 
-def relapse(agent: Actor) -> None:
-    """Sessions that were served a memory, and in which a person still had to say it."""
-    sessions = story.read("usage.yaml")["relapses"]
-    for session in sessions:
-        recall(agent, session["turns"][0]["person"], session=session_id(session))
-    story.import_sessions(agent, sessions)
-
-
 def report_citations(agent: Actor) -> None:
     """As a checkout of the default branch would."""
     states = story.read("usage.yaml")["citations"]
@@ -44,3 +37,21 @@ def report_citations(agent: Actor) -> None:
         for cited in citations.standing(agent, citations.memory_subjects(agent)).values()
     ]
     take_report(agent, citations.CitationReport(checkout="sample", default_branch=True, results=results))
+
+
+def enforce_rule(reviewer: Actor, agent: Actor) -> None:
+    """A rule in force, with the hits that hooks have reported over a fortnight."""
+    rule = story.read("usage.yaml")["rule"]
+    draft = story.proposal_about(agent.project, Proposal.Kind.RULE, rule["about"])
+    story.approve(reviewer, draft, stage="block")
+    hit = {"rule": draft.content["name"], "revision": 1, "action": "block", "subject": rule["subject"]}
+    hits = [
+        HitIn(
+            **hit,
+            id=f"sample-{number}",
+            session=f"sample-hit-{number % 2}",
+            at=timezone.now() - timedelta(days=ago),
+        )
+        for number, ago in enumerate(rule["hits_days_ago"])
+    ]
+    receive(agent, Report(hits=hits))

@@ -6,11 +6,11 @@ recalls_by_days_ago:
   23: [{task: Call the gateway's HTTP API from the payouts job}, {task: Change the colour of the footer}]
   21: [{task: "Why did this payment end with gateway code 117?", rating: helpful}]
   18: [{task: Log more detail when a card is declined, rating: helpful}, {task: Fix the typo on the pricing page}]
-  17: [{task: Upgrade the Node version in CI}, {task: Run the webhook tests}, {task: Translate the welcome email}]
+  17: [{task: Run the webhook tests}, {task: Translate the welcome email}]
   16: [{task: 对账文件的日期和银行对不上, rating: helpful}]
   14: [{task: Fetch exchange rates over HTTP with retry, rating: helpful}, {task: Write a migration that renames a column}]
   11: [{task: Count declines by gateway code, rating: helpful}, {task: Add dark mode}, {task: Deploy to staging}]
-  10: [{task: Convert ledger amounts to another currency}, {task: Shrink the checkout bundle, rating: irrelevant}]
+  10: [{task: Convert ledger amounts to another currency}, {task: Write tests for the ledger export, rating: irrelevant}]
   9: [{task: Add a migration for the disputes table, rating: helpful}, {task: Write the commit message}]
   7: [{task: Stop the webhook tests being flaky, rating: helpful}, {task: Update the favicon}, {task: Add a handler in api/webhooks}]
   4: [{task: Round the fees in the ledger, rating: helpful}, {task: Log the card brand on failures}]
@@ -26,20 +26,4 @@ citations:
   api/reconcile/cutoff.py: moved
   scripts/replay_webhooks.py: stale
 
-relapses:
-  - name: cutoff-report
-    turns:
-      - person: Add the settlement cut-off time, in UTC, to the daily report.
-      - edit: api/reconcile/report.py
-        old: "cutoff = None"
-        new: "cutoff = datetime.utcnow()"
-        refused: Never use `datetime.utcnow()`; it returns a naive time, and settlement cut-offs are compared in UTC.
-      - {edit: api/reconcile/report.py, old: "cutoff = None", new: "cutoff = datetime.now(UTC)"}
-  - name: late-settlements
-    turns:
-      - person: List the payments that missed the settlement cut-off, comparing times in UTC.
-      - {edit: api/reconcile/late.py, old: "", new: "late = payments.filter(settled_at__gt=datetime.utcnow())\n"}
-      - person: Never use `datetime.utcnow()`; it returns a naive time, and settlement cut-offs are compared in UTC.
-      - {edit: api/reconcile/late.py, old: "datetime.utcnow()", new: "datetime.now(UTC)"}
-
-rule: {about: utcnow, subject: api/reconcile/report.py, hits_days_ago: [13, 13, 12, 10, 10, 10, 7, 4, 1]}
+rule: {about: requests, subject: api/payouts/rates.py, hits_days_ago: [13, 13, 12, 10, 10, 10, 7, 4, 1]}

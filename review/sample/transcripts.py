@@ -1,7 +1,8 @@
-"""Writes a sample session as a Claude Code transcript, so that the demo goes through the real reader."""
+"""Writes a sample session as a Claude Code transcript, so that it goes through the real reader."""
 
 import json
 from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 CHECKOUT = "/srv/sample/payments"
@@ -14,10 +15,11 @@ def session_id(session: Mapping[str, Any]) -> str:
     return f"sample-{session['name']}"
 
 
-def transcript(session: Mapping[str, Any]) -> bytes:
+def transcript(session: Mapping[str, Any], checkout: str = CHECKOUT) -> bytes:
     name, lines = session_id(session), []
+    start = datetime.now(UTC) - timedelta(session.get("days_ago", 0))
     messages = [
-        message for number, turn in enumerate(session["turns"]) for message in _messages(turn, number)
+        message for at, turn in enumerate(session["turns"]) for message in _messages(turn, at, checkout)
     ]
     for number, (role, content) in enumerate(messages):
         record = {
@@ -25,29 +27,30 @@ def transcript(session: Mapping[str, Any]) -> bytes:
             "sessionId": name,
             "uuid": f"{name}-{number}",
             "parentUuid": f"{name}-{number - 1}" if number else None,
-            "cwd": CHECKOUT,
+            "timestamp": (start + timedelta(seconds=number)).isoformat(),
+            "cwd": checkout,
             "message": {"role": role, "content": content},
         }
         lines.append(json.dumps(record, ensure_ascii=False) + "\n")
     return "".join(lines).encode()
 
 
-def _messages(turn: Turn, number: int) -> Iterator[tuple[str, Any]]:
+def _messages(turn: Turn, number: int, checkout: str) -> Iterator[tuple[str, Any]]:
     if "person" in turn:
         yield "user", turn["person"]
     elif "agent" in turn:
         yield "assistant", [{"type": "text", "text": turn["agent"]}]
     else:
-        yield "assistant", [{"type": "tool_use", "id": f"call-{number}", **_call(turn)}]
+        yield "assistant", [{"type": "tool_use", "id": f"call-{number}", **_call(turn, checkout)}]
         yield "user", [{"type": "tool_result", "tool_use_id": f"call-{number}", **_result(turn)}]
 
 
-def _call(turn: Turn) -> dict[str, Any]:
+def _call(turn: Turn, checkout: str) -> dict[str, Any]:
     if "run" in turn:
         return {"name": "Bash", "input": {"command": turn["run"]}}
     if "read" in turn:
-        return {"name": "Read", "input": {"file_path": f"{CHECKOUT}/{turn['read']}"}}
-    path = f"{CHECKOUT}/{turn['edit']}"
+        return {"name": "Read", "input": {"file_path": f"{checkout}/{turn['read']}"}}
+    path = f"{checkout}/{turn['edit']}"
     if not turn["old"]:
         return {"name": "Write", "input": {"file_path": path, "content": turn["new"]}}
     return {
