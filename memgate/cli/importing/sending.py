@@ -16,8 +16,10 @@ from memgate.intake.walk import Item
 Entry = dict[str, Any]
 OnProgress = Callable[[float], None]
 
-# Enough to keep the workers busy, without a pile of files waiting on the server.
-JOBS_AT_ONCE = 4
+# Enough to keep the workers busy behind one slow file, without a pile of files waiting on the server.
+JOBS_AT_ONCE = 12
+LARGE_JOBS_AT_ONCE = 4
+LARGE_BYTES = 32 * limits.MIB  # in all
 UPLOAD_SECONDS = 600
 
 
@@ -75,7 +77,8 @@ class Sender:
                 self._waiting.append(entry)
         self._sent += 1
         self._report(0)
-        self.wait(leaving=JOBS_AT_ONCE - 1)
+        are_large = sum(each["bytes"] for each in self._waiting) > LARGE_BYTES
+        self.wait(leaving=(LARGE_JOBS_AT_ONCE if are_large else JOBS_AT_ONCE) - 1)
         return entry
 
     def wait(self, *, leaving: int) -> None:
