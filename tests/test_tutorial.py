@@ -110,7 +110,7 @@ class Reader:
             "in 3 sessions, 2 of them just before a correction"
         )
         self.page.get_by_role("radio", name="lint").check()
-        self._card("rule", height=406)
+        self._card("rule", height=400)
         self._approve()
 
     def _go_to(self, name):
