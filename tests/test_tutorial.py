@@ -91,7 +91,7 @@ class Reader:
 
     def nomination(self):
         self._open("trajectory", "Distil 4 runs")
-        self._card("nomination", height=412)
+        self._card("nomination", height=406)
         self._approve()
         self._open("skill", "webhook")
         expect(self.page.locator("article")).to_contain_text("Run memgate reflect")
