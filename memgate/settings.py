@@ -31,6 +31,7 @@ ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", _public.hostname or "localho
 CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
 CSRF_FAILURE_VIEW = "memgate.core.views.csrf_failure"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+SESSION_ENGINE = "memgate.core.sessions"
 SESSION_COOKIE_NAME = "memgate_session"
 CSRF_COOKIE_NAME = "memgate_csrf"
 if os.environ.get("MEMGATE_BEHIND_PROXY") == "1":

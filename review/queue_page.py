@@ -23,7 +23,7 @@ from review import actions
 from review.cards import card
 from review.decision_form import DecisionForm
 from review.queue import DECIDED, PAGE_ROWS, VIEWS, Queue, Row
-from review.queue_list import as_listed
+from review.queue_list import list_items
 
 STALLED_AFTER = timedelta(seconds=20)
 RECENT_DECISIONS = 8
@@ -75,7 +75,7 @@ def show(
     context = {
         "queue": state,
         "rows": listed,
-        "listed": list(as_listed(actor, state, listed)),
+        "list_items": list_items(actor, state, listed),
         "tabs": [
             (view, getattr(counts, view, None), replace(state, view=view, open="", upto="", page=0).query)
             for view in VIEWS

@@ -1,4 +1,4 @@
-"""Saving new rows of several models in one prepared statement, where `save` takes a round trip for each."""
+"""Saving rows by prepared statements. New rows of several models take one round trip."""
 
 import json
 from collections.abc import Iterable
@@ -26,6 +26,19 @@ def inserting(rows: Iterable[Model]) -> tuple[str, dict[str, Any]]:
         row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
     values = {model._meta.db_table: json.dumps(each, default=_as_json) for model, each in tables.items()}
     return ", ".join(map(_statement, tables)), values
+
+
+def update(row: Model) -> None:
+    """Saves every field of a row that is stored already."""
+    execute(_update(type(row)), {"row": json.dumps(_stored(row), default=_as_json), "pk": row.pk})
+
+
+@cache
+def _update(model: type[Model]) -> str:
+    table = model._meta.db_table
+    columns = ", ".join(f'"{field.column}"' for field in _fields(model) if not field.primary_key)
+    given = f"SELECT {columns} FROM jsonb_populate_record(NULL::{table}, %(row)s)"
+    return f'UPDATE {table} SET ({columns}) = ({given}) WHERE "{model._meta.pk.column}" = %(pk)s'
 
 
 @cache

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from memgate.core import jobs
 from memgate.core.models import Job, Project
+from memgate.core.prepared import execute
 from memgate.core.transactions import is_changing
 from memgate.errors import Unavailable
 from memgate.gate.neighbours import fingerprint
@@ -27,6 +28,10 @@ logger = logging.getLogger(__name__)
 Vector = NDArray[np.float32]
 EMBED_BATCH = 64
 WHOLE_CHARACTERS = 800
+
+_APPROVE = """
+    UPDATE memory_wording SET approved = true WHERE memory_id = %(memory)s AND text = %(text)s RETURNING id
+"""
 
 _threads = ThreadPoolExecutor(8, "memgate-embedding")
 
@@ -148,8 +153,8 @@ def stored(memory: Memory) -> Embedded:
 
 
 def ensure_wording(memory: Memory, text: str, *, approved: bool = False) -> None:
-    stored = memory.wordings.filter(text=text)
-    if not (stored.update(approved=True) if approved else stored.exists()):
+    asked = {"memory": memory.pk, "text": text}
+    if not (execute(_APPROVE, asked) if approved else memory.wordings.filter(text=text).exists()):
         wording_of(memory, embed([text])[0], approved=approved).save()
 
 

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from memgate.core import audit
 from memgate.core.access import Actor
+from memgate.core.inserting import update
 from memgate.core.models import Decision, Job, Proposal, Visibility
 from memgate.core.prepared import Slot, prepared
 from memgate.core.proposals.kinds import Approval, Caution, Kind
@@ -228,7 +229,7 @@ def _show(actor: Actor, proposal: Proposal, memory: Memory, content: MemoryConte
     reworded = content.text != memory.text
     audience_changed = (content.visibility, content.readers) != (memory.visibility, memory.readers)
     memory.mirror(content)
-    memory.save()
+    update(memory)
     index.ensure_wording(memory, memory.text, approved=memory.revision is not None)
     if reworded:
         matching.renew_neighbours(actor, memory)

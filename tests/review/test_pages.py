@@ -1,5 +1,6 @@
 """The queue and memory pages, as plain forms with no JavaScript."""
 
+import re
 from datetime import timedelta
 
 import pytest
@@ -94,6 +95,19 @@ def test_new_arrivals_raise_a_counter_and_shift_no_rows(agent, web):
 
     assert [row.title for row in web.get(f"{QUEUE}?{state.query}").context["rows"]] == [CENTS]
     assert "1 new" in web.get(f"{QUEUE}/arrivals?{state.query}").text
+
+
+def test_a_row_shows_its_title_as_text_with_its_badges(agent, web):
+    proposal = agent.observe(CENTS)["proposal"]
+    flags = [{"code": "hidden_text", "message": "Look closely.", "blocking": True}]
+    Proposal.objects.update(title='"><b>`x`', sessions=2, band=0, flags=flags)
+
+    row = web.get(QUEUE, {"q": '"><b>'}).context["list_items"]
+
+    assert "<b>" not in row and "&quot;&gt;&lt;b&gt;<code>x</code>" in row
+    assert f'value="{proposal["id"]}:{proposal["digest"]}"' in row
+    badges = re.findall(r'class="badge (\w+)">([^<]+)', row)
+    assert badges == [("good", "2 sessions"), ("bad", "conflict"), ("bad", "hidden text")]
 
 
 def test_similar_candidates_sit_together(agent, web):

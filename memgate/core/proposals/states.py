@@ -9,9 +9,16 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from memgate.core.models import Proposal
+from memgate.core.prepared import execute
 
 Status = Proposal.Status
 OPEN = Proposal.OPEN
+
+_MOVE = """
+    UPDATE core_proposal SET status = %(status)s, snoozed_until = NULL,
+        why = coalesce(%(why)s, why), queued_at = coalesce(%(queued_at)s, queued_at)
+    WHERE id = %(id)s AND status = %(was)s RETURNING id
+"""
 
 
 @dataclass(frozen=True)
@@ -39,14 +46,12 @@ def move(proposal: Proposal, how: Move, to: str = "", *, why: str | None = None)
     target = to or how.targets[0]
     if proposal.status not in how.sources or target not in how.targets:
         raise IllegalMove(f"Cannot {how.verb} {proposal.pk} from {proposal.status} to {target}.")
-    columns: dict[str, object] = {"status": target, "snoozed_until": None}
-    if why is not None:
-        columns["why"] = why
-    if how is Move.QUEUE and proposal.status != Status.PENDING:
-        columns["queued_at"] = timezone.now()
-    if not Proposal.objects.filter(pk=proposal.pk, status=proposal.status).update(**columns):
+    is_queued = how is Move.QUEUE and proposal.status != Status.PENDING
+    changes = {"status": target, "why": why, "queued_at": timezone.now() if is_queued else None}
+    if not execute(_MOVE, changes | {"id": proposal.pk, "was": proposal.status}):
         raise IllegalMove(f"{proposal.pk} is no longer {proposal.status}.")
-    vars(proposal).update(columns)
+    vars(proposal).update({name: value for name, value in changes.items() if value is not None})
+    proposal.snoozed_until = None
 
 
 def move_all(proposals: QuerySet[Proposal], how: Move) -> list[str]:
