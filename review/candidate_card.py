@@ -10,7 +10,7 @@ from memgate.core.prepared import Slot, prepared
 from memgate.gate.types import Relation
 from memgate.memory import grouping, matching
 from memgate.memory.evidence import evidence_in_order
-from memgate.memory.models import Observation
+from memgate.memory.models import Candidate, Observation
 from memgate.rules.describe import describe
 from memgate.rules.drafting import foreseen
 
@@ -23,6 +23,13 @@ def _reports(actor: Actor) -> QuerySet[Observation]:
     return reports.select_related("token", "owner").order_by("-pk")
 
 
+@prepared
+def _grouped() -> QuerySet[Candidate]:
+    """The candidates of the other wordings on a card, with each one's latest last."""
+    candidates = Candidate.objects.filter(memory__in=grouping.members(Slot("memory")))
+    return candidates.select_related("proposal").order_by("memory", "proposal")
+
+
 def card(actor: Actor, proposal: Proposal) -> dict[str, Any]:
     candidate = proposal.candidate
     memory = candidate.memory
@@ -32,7 +39,7 @@ def card(actor: Actor, proposal: Proposal) -> dict[str, Any]:
     )
     related = matching.related(actor, memory)
     observations = _reports(actor).all(memory=memory.pk)
-    members = grouping.members(memory) if any(each.grouped_from_id for each in observations) else ()
+    grouped = _grouped().all(memory=memory.pk) if any(each.grouped_from_id for each in observations) else []
     conflicts = [item.memory for item in related if item.relation == Relation.CONFLICT]
     base = memory.revisions.filter(number=proposal.base_revision).first() if proposal.base_revision else None
     return {
@@ -45,7 +52,7 @@ def card(actor: Actor, proposal: Proposal) -> dict[str, Any]:
         "observations": observations,
         "replaceable": [other for other in conflicts if other.project_id == actor.project.pk],
         "related": related,
-        "wordings": [member.latest_candidate() for member in members],
+        "wordings": list({each.memory_id: each for each in grouped}.values()),
         "grouped_under": grouping.leader_of(memory) if memory.superseded_by_id else None,
         "could_catch": describe(check) if check else [],
         "would_have_fired": replayed,

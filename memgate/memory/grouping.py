@@ -5,6 +5,7 @@ from django.db.models import Q, QuerySet
 from memgate.core import audit
 from memgate.core.access import Actor
 from memgate.core.models import Proposal
+from memgate.core.prepared import Slot
 from memgate.core.proposals import states
 from memgate.core.proposals.states import Move
 from memgate.gate.types import Relation, Verdict
@@ -62,9 +63,9 @@ def _fold(actor: Actor, leader: Memory, follower: Memory) -> None:
     audit.record(actor, "memory.grouped", follower.pk, into=leader.pk)
 
 
-def members(leader: Memory) -> QuerySet[Memory]:
+def members(leader: Memory | Slot) -> QuerySet[Memory]:
     """The other wordings on this memory's card."""
-    grouped = leader.observations.values("grouped_from")
+    grouped = Observation.objects.filter(memory=leader).values("grouped_from")
     return Memory.objects.filter(pk__in=grouped, status=Memory.Status.SUPERSEDED).order_by("pk")
 
 

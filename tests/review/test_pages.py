@@ -9,6 +9,9 @@ from django.utils import timezone
 from memgate.core.access import Actor
 from memgate.core.actions import add_member
 from memgate.core.models import Job, Proposal, Role
+from memgate.core.transactions import changing
+from memgate.memory import grouping
+from memgate.memory.models import Memory
 from memgate.trajectories.models import Step, Trajectory
 from skills.nominations.models import Member
 from tests.rules import support as rules
@@ -123,6 +126,17 @@ def test_similar_candidates_sit_together(agent, web):
     titles = [row.title for row in web.get(QUEUE).context["rows"]]
 
     assert titles.index(texts[3]) == titles.index(texts[0]) + 1
+
+
+def test_a_card_shows_the_other_wordings_until_they_are_split_off(agent, web, project):
+    leader, follower = (agent.observe(text)["proposal"] for text in (CENTS, PROTO))
+    with changing(project):
+        grouping.judge_same(agent.actor, Memory.objects.get(text=CENTS), Memory.objects.get(text=PROTO))
+    card = f"{QUEUE}?open={leader['id']}"
+
+    assert [each.pk for each in web.get(card).context["wordings"]] == [follower["id"]]
+    press(web, follower, "restore")
+    assert "Also worded as" not in web.get(card).text
 
 
 def test_search_snooze_and_the_empty_states(agent, reviewer, web, project):
