@@ -109,7 +109,7 @@ def _due(actor: Actor) -> QuerySet[Judgement]:
 
 def plan_anew(project: Project) -> None:
     """Call under the planning lock, when there are new cases that may deserve the budget more."""
-    project.assignments.filter(kind=KIND, status=Assignment.Status.WAITING, attempts=0).delete()
+    project.assignments.filter(kind=KIND).provisional().delete()
 
 
 def _plan_for(project: Project, owner: str | None, budget: Budget, of_files: bool) -> int:
@@ -118,12 +118,8 @@ def _plan_for(project: Project, owner: str | None, budget: Budget, of_files: boo
     spent = made.filter(Q(material__has_key="of_files") if of_files else ~Q(material__has_key="of_files"))
     if of_files and (answered_at := spent.aggregate(last=Max("finished_at"))["last"]):
         # An answer changes which lines are next. What somebody asked for beyond the budget stays.
-        unread = spent.filter(status=Assignment.Status.WAITING, attempts=0, material__extra=False)
-        unread.filter(created_at__lt=answered_at).delete()
-    held = made.exclude(status=Assignment.Status.ANSWERED).values_list("material__cases", flat=True)
-    loose = (
-        _due(Actor.system(project)).filter(owner=owner).exclude(pk__in=[pk for each in held for pk in each])
-    )
+        spent.provisional().filter(material__extra=False, created_at__lt=answered_at).delete()
+    loose = _due(Actor.system(project)).filter(owner=owner).exclude(pk__in=made.unanswered().listed("cases"))
     is_line = Q(memory__in=FileLine.objects.filter(file__project=project).values("memory"))
     loose = loose.filter(is_line if of_files else ~is_line)
     if budget is Budget.STRICT:  # a session that is still growing would be paid for again

@@ -1,11 +1,11 @@
 """The `contradictions` assignment: the lines of instruction files that clash, or were taught again."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from pydantic import Field
 
 from memgate.core.access import Actor
@@ -51,24 +51,17 @@ class Contradictions(Kind[Answer]):
     answer = Answer
 
     def plan(self, actor: Actor, budget: Budget) -> int:
-        made = actor.project.assignments.filter(kind=self.name)
-        provisional = made.filter(status=Assignment.Status.WAITING, attempts=0)
-        read = set(_lines_of(made.exclude(pk__in=provisional)))
-        places = _places(actor)
-        packs = list(_packs(actor, places, [pk for pk in places if pk not in read]))
-        if sorted(pk for pack in packs for pk in pack.lines) != sorted(
-            _lines_of(provisional.visible_to(actor))
-        ):
-            (provisional if packs else provisional.visible_to(actor)).delete()
-            for pack in packs:
-                actor.project.assignments.create(
-                    kind=self.name,
-                    owner=actor.user if actor.is_agent else None,
-                    token=actor.token if actor.is_agent else None,
-                    promise=-1,  # when the lessons have been worded
-                    tokens=prompts.tokens(prompts.PROMPT_BYTES - LINE_BYTES + sum(pack.shown.values())),
-                    material={"lines": pack.lines, "shown": list(pack.shown)},
-                )
+        read, places = self.made(actor).tried().listed("lines"), _places(actor)
+        wanted = [
+            Assignment(
+                token=actor.token if actor.is_agent else None,
+                promise=-1,  # when the lessons have been worded
+                tokens=prompts.tokens(prompts.PROMPT_BYTES - LINE_BYTES + sum(pack.shown.values())),
+                material={"lines": pack.lines, "shown": list(pack.shown)},
+            )
+            for pack in _packs(actor, places, [pk for pk in places if pk not in read])
+        ]
+        self.offer(actor, "lines", wanted)
         return 0
 
     def prompt(self, actor: Actor, assignment: Assignment) -> str:
@@ -156,10 +149,6 @@ def _closest(actor: Actor, places: Places, unread: list[str]) -> dict[str, list[
         for one, other in (pair, pair[::-1]):
             found[one, other in places].append(other)
     return {pk: [pk, *found[pk, True][:NEIGHBOURS], *found[pk, False][:NEIGHBOURS]] for pk in unread}
-
-
-def _lines_of(assignments: QuerySet[Assignment]) -> Iterable[str]:
-    return (pk for lines in assignments.values_list("material__lines", flat=True) for pk in lines)
 
 
 def _shown(memory: Memory) -> str:

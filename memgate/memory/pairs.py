@@ -40,22 +40,19 @@ class Pairs(Kind[Answer]):
     answer = Answer
 
     def plan(self, actor: Actor, budget: Budget) -> int:
-        made = actor.project.assignments.filter(kind=self.name)
-        provisional = made.filter(status=Assignment.Status.WAITING, attempts=0)
-        held = made.exclude(pk__in=provisional).exclude(status=Assignment.Status.ANSWERED)
-        wanted = _packs(_unjudged(actor.project).exclude(pk__in=_pairs_of(held)))
-        if sorted(pair.pk for _, pack in wanted for pair in pack) != sorted(_pairs_of(provisional)):
-            provisional.delete()
-            for (owner, token), pack in wanted:
-                size = sum(prompts.size(_shown(pair)) for pair in pack) + prompts.PROMPT_BYTES - PAIR_BYTES
-                Assignment.objects.create(
-                    project=actor.project,
-                    kind=self.name,
-                    owner_id=owner,
-                    token_id=token,
-                    tokens=prompts.tokens(size),
-                    material={"pairs": [pair.pk for pair in pack]},
-                )
+        in_hand = self.made(actor).tried().unanswered().listed("pairs")
+        wanted = [
+            Assignment(
+                owner_id=owner,
+                token_id=token,
+                tokens=prompts.tokens(
+                    prompts.PROMPT_BYTES - PAIR_BYTES + sum(prompts.size(_shown(pair)) for pair in pack)
+                ),
+                material={"pairs": [pair.pk for pair in pack]},
+            )
+            for (owner, token), pack in _packs(_unjudged(actor.project).exclude(pk__in=in_hand))
+        ]
+        self.offer(Actor.system(actor.project), "pairs", wanted)  # the same, whoever asks
         return 0
 
     def prompt(self, actor: Actor, assignment: Assignment) -> str:
@@ -113,10 +110,6 @@ def _unjudged(project: Project) -> QuerySet[Neighbour]:
 def _readable(actor: Actor, pairs: QuerySet[Neighbour]) -> list[Neighbour]:
     readable = known.readable(actor)
     return list(pairs.filter(memory__in=readable, other__in=readable))
-
-
-def _pairs_of(assignments: QuerySet[Assignment]) -> list[int]:
-    return [pair for material in assignments.values_list("material", flat=True) for pair in material["pairs"]]
 
 
 def _packs(pairs: QuerySet[Neighbour]) -> list[tuple[Reader, list[Neighbour]]]:

@@ -45,25 +45,20 @@ class Cueing(Kind[Answer]):
     answer = Answer
 
     def plan(self, actor: Actor, budget: Budget) -> int:
-        made = actor.project.assignments.filter(kind=self.name)
-        provisional = made.filter(status=Assignment.Status.WAITING, attempts=0)
-        uncued = _open_to_cues(actor).exclude(pk__in=_lessons_of(made.exclude(pk__in=provisional)))
+        uncued = _open_to_cues(actor).exclude(pk__in=self.made(actor).tried().listed("lessons"))
         packs = _packs(uncued if budget is Budget.NONE else uncued.filter(_met_in_a_stored_step(actor)))
         if budget is not Budget.NONE and sum(map(len, packs)) < WORTH_ASKING:
             packs = []
-        wanted = sorted(memory.pk for pack in packs for memory in pack)
-        if wanted != sorted(_lessons_of(provisional.visible_to(actor))):
-            (provisional if wanted else provisional.visible_to(actor)).delete()
-            for pack in packs:
-                Assignment.objects.create(
-                    project=actor.project,
-                    kind=self.name,
-                    owner=actor.user if actor.is_agent else None,
-                    token=actor.token if actor.is_agent else None,
-                    promise=-1,  # after those that may still add, reword or group lessons
-                    tokens=prompts.tokens(prompts.PROMPT_BYTES - LESSON_BYTES + sum(map(_bytes, pack))),
-                    material={"lessons": [memory.pk for memory in pack]},
-                )
+        wanted = [
+            Assignment(
+                token=actor.token if actor.is_agent else None,
+                promise=-1,  # after those that may still add, reword or group lessons
+                tokens=prompts.tokens(prompts.PROMPT_BYTES - LESSON_BYTES + sum(map(_bytes, pack))),
+                material={"lessons": [memory.pk for memory in pack]},
+            )
+            for pack in packs
+        ]
+        self.offer(actor, "lessons", wanted)
         return 0
 
     def prompt(self, actor: Actor, assignment: Assignment) -> str:
@@ -112,8 +107,8 @@ class Cueing(Kind[Answer]):
 
 def _share_asked(actor: Actor, answered: Assignment) -> float:
     """Of all meetings, those of lessons that are not waiting for cues. The rest of the budget is theirs."""
-    waiting = actor.project.assignments.filter(kind=Cueing.name, finished_at=None).exclude(pk=answered.pk)
-    later = _open_to_cues(actor).filter(pk__in=_lessons_of(waiting))
+    waiting = actor.project.assignments.filter(kind=Cueing.name).unanswered().exclude(pk=answered.pk)
+    later = _open_to_cues(actor).filter(pk__in=waiting.listed("lessons"))
     met = Sum("occurrences", default=0)
     total = meetings.lessons(actor).aggregate(met=met)["met"]
     return float(1 - later.aggregate(met=met)["met"] / max(total, 1))
@@ -140,10 +135,6 @@ def _objection(cue: Cue, memory: Memory, taken: Sequence[Cue], firings: Firings)
     if len(as_cues([*each_of(memory.cues), *taken, cue]).get("errors", ())) > CUES_OF_A_KIND:
         return f"does not fit: a memory has at most {CUES_OF_A_KIND} errors."
     return ""
-
-
-def _lessons_of(assignments: QuerySet[Assignment]) -> list[str]:
-    return [pk for material in assignments.values_list("material", flat=True) for pk in material["lessons"]]
 
 
 def _bytes(memory: Memory) -> int:

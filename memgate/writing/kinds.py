@@ -1,6 +1,7 @@
 """What a feature supplies to have the writer work for it. It registers its `Kind` when its app is ready."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, Generic, TypeVar
@@ -8,7 +9,7 @@ from typing import Any, Generic, TypeVar
 from pydantic import BaseModel, ConfigDict
 
 from memgate.core.access import Actor
-from memgate.writing.models import Assignment
+from memgate.writing.models import Assignment, AssignmentQuerySet
 
 
 class Part(BaseModel):
@@ -50,6 +51,23 @@ class Kind(ABC, Generic[Answer]):
     @abstractmethod
     def take(self, actor: Actor, assignment: Assignment, answer: Answer) -> Outcome:
         """Checks the answer and proposes what holds. A repeat after a crash must be harmless."""
+
+    def made(self, actor: Actor) -> AssignmentQuerySet:
+        return Assignment.objects.filter(project=actor.project, kind=self.name)
+
+    def offer(self, actor: Actor, key: str, wanted: Sequence[Assignment]) -> None:
+        """Saves `wanted` in place of the provisional ones, unless the actor's list the same ids under `key`.
+
+        They pass to whichever agent asked last. One that has nothing to do leaves those of the others.
+        """
+        provisional = self.made(actor).provisional()
+        visible = provisional.visible_to(actor)
+        if {pk for each in wanted for pk in each.material[key]} != visible.listed(key):
+            (provisional if wanted else visible).delete()
+            for each in wanted:
+                each.project, each.kind = actor.project, self.name
+                each.owner_id = actor.user_id if actor.is_agent else each.owner_id
+            Assignment.objects.bulk_create(wanted)
 
 
 KINDS: dict[str, Kind[Any]] = {}

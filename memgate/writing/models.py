@@ -1,4 +1,5 @@
 from datetime import datetime
+from typing import Any
 
 from django.db import models
 from django.db.models import Q
@@ -19,6 +20,20 @@ class AssignmentQuerySet(models.QuerySet["Assignment"]):
         """Waiting, leased by a worker that has gone, or given up by the endpoint."""
         lapsed = Q(status=Assignment.Status.LEASED, leased_until__lte=at)
         return self.filter(Q(status__in=[Assignment.Status.WAITING, Assignment.Status.FAILED]) | lapsed)
+
+    def provisional(self) -> "AssignmentQuerySet":
+        """No writer has tried them, so planning may still replace them."""
+        return self.filter(status=Assignment.Status.WAITING, attempts=0)
+
+    def tried(self) -> "AssignmentQuerySet":
+        return self.exclude(pk__in=self.provisional())
+
+    def unanswered(self) -> "AssignmentQuerySet":
+        return self.exclude(status=Assignment.Status.ANSWERED)
+
+    def listed(self, key: str) -> set[Any]:
+        """The ids under this key of their material."""
+        return {pk for ids in self.values_list(f"material__{key}", flat=True) for pk in ids}
 
 
 class Assignment(models.Model):

@@ -62,7 +62,7 @@ class Describing(AboutSkills[Answer]):
     def packs(
         self, actor: Actor, revisions: Sequence[Revision], budget: Budget
     ) -> list[tuple[list[str], int]]:
-        answered = actor.project.assignments.filter(kind=self.name, status=Assignment.Status.ANSWERED)
+        answered = self.made(actor).filter(status=Assignment.Status.ANSWERED)
         asked = {
             pk
             for material in answered.values_list("material", flat=True)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from memgate.core.access import Actor
@@ -33,20 +32,17 @@ class AboutSkills(Kind[Answer]):
 
     def plan(self, actor: Actor, budget: Budget) -> int:
         surveying.catch_up(actor.project)
-        made = actor.project.assignments.filter(kind=self.name)
-        provisional = made.filter(status=Assignment.Status.WAITING, attempts=0)
-        in_hand = revisions_of(made.exclude(pk__in=provisional).filter(finished_at=None))
-        packs = self.packs(actor, [each for each in self.at_rest(actor) if each.pk not in in_hand], budget)
-        if {pk for pack, _ in packs for pk in pack} != revisions_of(provisional.visible_to(actor)):
-            (provisional if packs else provisional.visible_to(actor)).delete()
-            for pack, size in packs:
-                actor.project.assignments.create(
-                    kind=self.name,
-                    owner=actor.user if actor.is_agent else None,
-                    promise=self.promise,
-                    tokens=prompts.tokens(min(size, prompts.PROMPT_BYTES)),
-                    material={"revisions": pack},
-                )
+        in_hand = self.made(actor).tried().unanswered().listed("revisions")
+        due = [each for each in self.at_rest(actor) if each.pk not in in_hand]
+        wanted = [
+            Assignment(
+                promise=self.promise,
+                tokens=prompts.tokens(min(size, prompts.PROMPT_BYTES)),
+                material={"revisions": pack},
+            )
+            for pack, size in self.packs(actor, due, budget)
+        ]
+        self.offer(actor, "revisions", wanted)
         return 0
 
     def at_rest(self, actor: Actor, assignment: Assignment | None = None) -> list[Revision]:
@@ -67,10 +63,6 @@ class AboutSkills(Kind[Answer]):
                 if skill == each.skill_id
             )
         ]
-
-
-def revisions_of(assignments: QuerySet[Assignment]) -> set[str]:
-    return {pk for material in assignments.values_list("material", flat=True) for pk in material["revisions"]}
 
 
 def episodes_of(actor: Actor, revision: Revision, budget: Budget = Budget.ASKED) -> EpisodeQuerySet:

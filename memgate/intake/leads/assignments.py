@@ -35,7 +35,7 @@ class Lessons(Kind[answers.Answer]):
         if not leads:
             return ""
         firsts = list(Sighting.objects.filter(lead__in=leads).exclude(vector=None))
-        later = _later_words(actor, assignment, leads, firsts)
+        later = _later_words(actor, leads, firsts)
         blocks = [_block(shown, later.get(lead)) for lead, shown in leads.items()]
         every = [*(each for shown in leads.values() for each in shown), *later.values()]
         has_reviews = any(each.sighting.kind == Sight.REVIEW for each in every)
@@ -80,9 +80,7 @@ def _leads(actor: Actor, assignment: Assignment) -> dict[str, list[Shown]]:
     return leads
 
 
-def _later_words(
-    actor: Actor, assignment: Assignment, leads: dict[str, list[Shown]], firsts: Sequence[Sighting]
-) -> dict[str, Shown]:
+def _later_words(actor: Actor, leads: dict[str, list[Shown]], firsts: Sequence[Sighting]) -> dict[str, Shown]:
     """For what people said, the last correction on that subject in a later session. It may reverse it."""
     corrections = Sighting.objects.visible_to(actor).filter(~Q(lead__in=leads), kind=Sight.CORRECTION)
     found, room = {}, LATER_WORDS_BYTES

@@ -53,7 +53,7 @@ def _plan_for(project: Project, owner: str | None, budget: Budget) -> int:
     own = Sighting.objects.visible_to(Actor.system(project)).filter(step__trajectory__owner=owner)
     made = project.assignments.filter(kind=KIND, owner=owner)
     if own.filter(state=Sighting.State.NEW).update(state=Sighting.State.WAITING):
-        made.filter(status=Assignment.Status.WAITING, attempts=0).delete()
+        made.provisional().delete()
     loose = own.filter(state=Sighting.State.WAITING, assignment=None)
     parcels = _parcels(project, list(loose.defer("vector", "context")))
     needed = math.ceil(sum(parcel.size for parcel in parcels) / LEAD_BYTES)

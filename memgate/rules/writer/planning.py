@@ -32,9 +32,7 @@ _RULES_OUT_CODE = re.compile(rf"{_BAN}[^.:;`]{{0,40}}`|`[^.:`]{{0,40}}{_BAN}", r
 
 def plan(actor: Actor, budget: Budget) -> int:
     made = Assignment.objects.filter(project=actor.project, kind=KIND)
-    provisional = made.filter(status=Assignment.Status.WAITING, attempts=0)
-    held = made.exclude(pk__in=provisional).exclude(status=Assignment.Status.ANSWERED)
-    in_hand = [pk for material in held.values_list("material", flat=True) for pk in material["lessons"]]
+    provisional, in_hand = made.provisional(), made.tried().unanswered().listed("lessons")
     held_back = _admit(actor, budget, in_hand)
     by_owner = defaultdict(list)
     for draft in waiting(Actor.system(actor.project)).exclude(pk__in=in_hand):
@@ -71,7 +69,7 @@ def _without_a_rule(actor: Actor) -> QuerySet[Memory]:
     return lessons(actor).exclude(rules__status="active")
 
 
-def _admit(actor: Actor, budget: Budget, in_hand: list[str]) -> int:
+def _admit(actor: Actor, budget: Budget, in_hand: set[str]) -> int:
     """Candidates too, so that one sitting of the writer is enough. Gives how many the budget left."""
     project: Project = actor.project
     current = _without_a_rule(Actor.system(project))

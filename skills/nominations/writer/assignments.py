@@ -54,7 +54,7 @@ class Runbooks(Kind[Answer]):
 
     def plan(self, actor: Actor, budget: Budget) -> int:
         """A reviewer approved each, so no budget holds it back."""
-        made = Assignment.objects.filter(project=actor.project, kind=self.name, finished_at=None)
+        made = self.made(actor).unanswered()
         waiting = {nomination.pk: nomination for nomination in wanted(actor)}
         for assignment in made:
             if not waiting.pop(assignment.material["nomination"], None):
