@@ -6,10 +6,11 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
-from django.template.defaultfilters import pluralize, truncatechars
+from django.template.defaultfilters import truncatechars
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
+from memgate.checks.portable.plurals import counted
 from memgate.core.access import Actor
 from memgate.core.models import Decision, Proposal, Role
 from memgate.core.pages import PageRequest, page
@@ -137,7 +138,7 @@ def _announcement(actor: Actor, decided: actions.Decided, ruling: Ruling) -> str
         return text
     served = Serving.objects.filter(memory=revision.memory_id, revision=revision.number).count()
     return (
-        f"{text} {served} session{pluralize(served)} had recalled it."
+        f"{text} {counted(served, 'session')} had recalled it."
         if served
         else f"{text} No agent had recalled it."
     )

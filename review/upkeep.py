@@ -6,6 +6,7 @@ from django.conf import settings
 from django.urls import reverse
 from django.utils import timezone
 
+from memgate.checks.portable.plurals import counted
 from memgate.core import audit, jobs
 from memgate.core.models import Job
 from memgate.core.proposals import backlog, states
@@ -32,11 +33,7 @@ def send_digest(job: Job) -> dict[str, bool]:
     if not project.digest_webhook or not waiting.pending:
         return {"sent": False}
     link = settings.PUBLIC_URL + reverse("review:queue", args=[project.slug])
-    age = (
-        f"{waiting.oldest_days} day{'s' if waiting.oldest_days != 1 else ''} old"
-        if waiting.oldest_days
-        else "from today"
-    )
+    age = f"{counted(waiting.oldest_days, 'day')} old" if waiting.oldest_days else "from today"
     text = f"memgate: {waiting.pending} waiting for review in {project.slug}; the oldest is {age}. {link}"
     import httpx  # slow to load, and every process loads this module
 

@@ -11,6 +11,7 @@ from django.template.defaultfilters import pluralize
 from memgate.adherence import counting, surveying
 from memgate.adherence.models import CAME_UP, Judgement, Result
 from memgate.checks.portable.cues import cues_met
+from memgate.checks.portable.plurals import counted
 from memgate.core import jobs
 from memgate.core.access import Actor
 from memgate.core.models import Job, Project, Proposal
@@ -96,7 +97,7 @@ def _propose_cue(actor: Actor, memory: Memory, new: Sequence[Judgement], record:
         return False
     best = max(fitting, key=lambda cue: (steps[cue], _names(memory, cue)))
     message = (
-        f"Since approval it came up in {len(came_up)} judged session{pluralize(came_up)}, and was broken in "
+        f"Since approval it came up in {counted(len(came_up), 'judged session')}, and was broken in "
         f"{len(missed)} that had not been served it by then. The new cue fires at the step that broke it in "
         f"{steps[best]}."
     )

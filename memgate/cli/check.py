@@ -10,7 +10,8 @@ import click
 
 from memgate.checks.portable.check import check_checkout
 from memgate.checks.portable.files import CannotCheck
-from memgate.checks.portable.formats import FORMATS, counted, printable, render
+from memgate.checks.portable.formats import FORMATS, printable, render
+from memgate.checks.portable.plurals import counted
 from memgate.checks.portable.repository import Outcome, changed_paths
 from memgate.client.rules.checkout import Installed, installed
 from memgate.errors import MemgateError

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import click
 
-from memgate.checks.portable.formats import counted
+from memgate.checks.portable.plurals import counted
 from memgate.cli.memory import session_option
 from memgate.cli.output import json_option, print_json, say
 from memgate.client import Client

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from memgate.checks.portable.files import RULES_FILE, rules_in
-from memgate.checks.portable.formats import counted
+from memgate.checks.portable.plurals import counted
 from memgate.cli.output import json_option, print_json, say
 from memgate.client import Client
 from memgate.client.links import resolved_within_its_repository

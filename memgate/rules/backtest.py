@@ -4,13 +4,13 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from django.template.defaultfilters import pluralize
 from pydantic import BaseModel, Field
 
 from memgate.checks.portable.action import Action
 from memgate.checks.portable.commands import command_matches
 from memgate.checks.portable.matcher import SOURCE_KINDS, line_at, paths_hit, source_offsets, subject_hit
 from memgate.checks.portable.patterns import by_library
+from memgate.checks.portable.plurals import counted
 from memgate.checks.portable.prerequisites import WHY_UNMET, calls_to, prerequisites_in, unmet
 from memgate.checks.schema import Check, leaves
 from memgate.core.access import Actor
@@ -80,10 +80,9 @@ def summed_up(found: Sequence[Firing], runs: Sequence[Trajectory], *, of_more: b
         ranked.append((earlier[firing.trajectory], firing))
     sessions = len({run.session or run.pk for run in runs if run.pk in earlier})
     corrected, count = sum(firing.corrected for firing in found), len(runs)
-    among = f"{'the latest ' * of_more}{count} stored trajector{pluralize(count, 'y,ies')}"
+    among = f"{'the latest ' * of_more}{counted(count, 'stored trajectory', 'stored trajectories')}"
     if found:
-        summary = f"Would have fired {len(found)} time{pluralize(found)} "
-        summary += f"in {sessions} session{pluralize(sessions)}"
+        summary = f"Would have fired {counted(len(found), 'time')} in {counted(sessions, 'session')}"
         summary += f", {corrected} of them just before a correction" * bool(corrected) + f" (in {among})."
     else:
         summary = (

@@ -5,8 +5,8 @@ from datetime import datetime
 from typing import Any
 
 from django.db.models import F, Max, Q, QuerySet
-from django.template.defaultfilters import pluralize
 
+from memgate.checks.portable.plurals import counted
 from memgate.checks.schema import stages_for
 from memgate.core.access import Actor
 from memgate.core.models import Job, Project, Proposal, Visibility
@@ -33,8 +33,8 @@ class Recurrence:
         return self.sessions + (RELAPSE_WEIGHT - 1) * self.relapses
 
     def __str__(self) -> str:
-        met = f"{self.sessions} independent session{pluralize(self.sessions)}"
-        met += f", with {self.relapses} relapse{pluralize(self.relapses)}" * bool(self.relapses)
+        met = counted(self.sessions, "independent session")
+        met += f", with {counted(self.relapses, 'relapse')}" * bool(self.relapses)
         return met + f" ({self.judged} judged to have broken it after being served it)" * bool(self.judged)
 
 

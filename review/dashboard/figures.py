@@ -7,6 +7,7 @@ from datetime import timedelta
 from django.db.models import Count, Exists, Min, OuterRef, Q
 from django.utils import timezone
 
+from memgate.checks.portable.plurals import counted
 from memgate.core.access import Actor
 from memgate.core.models import Decision, Proposal
 from memgate.core.proposals import backlog
@@ -76,7 +77,7 @@ class Figures:
             for (label, _, tone), count, beyond in zip(QUEUE_AGES, older, [*older[1:], 0], strict=True)
         ]
         days = backlog(self.actor).oldest_days
-        return bar_chart("Queue age", f"{days} day{'s' * (days != 1)}", "the longest wait", bars)
+        return bar_chart("Queue age", counted(days, "day"), "the longest wait", bars)
 
     def edits(self) -> Chart:
         approvals = Decision.objects.filter(

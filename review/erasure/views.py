@@ -6,6 +6,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
+from memgate.checks.portable.plurals import counted
 from memgate.core.access import Actor
 from memgate.core.erasure.places import Kind
 from memgate.core.forms import posted
@@ -97,7 +98,7 @@ def _names(actor: Actor, ids: set[str]) -> dict[str, Name]:
 
 def _tell(request: PageRequest, done: str, erased: actions.Erased, held: str = "its words") -> None:
     if left := len(erased.others):
-        holding = "1 other item still holds" if left == 1 else f"{left} other items still hold"
+        holding = counted(left, "other item still holds", "other items still hold")
         messages.warning(request, f"{done} {holding} {held}, as do backups and clients' copies.")
     else:
         messages.success(request, f"{done} Backups and clients' copies are not changed.")

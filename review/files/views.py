@@ -8,8 +8,8 @@ from django.core.paginator import Paginator
 from django.db.models import Exists, OuterRef
 from django.http import HttpResponse
 from django.shortcuts import render
-from django.template.defaultfilters import pluralize
 
+from memgate.checks.portable.plurals import counted
 from memgate.core.forms import posted
 from memgate.core.models import Proposal, Role
 from memgate.core.pages import PageRequest, go_to, page
@@ -103,6 +103,6 @@ def _report(request: PageRequest, results: Iterable[Decided | MemgateError]) -> 
     done = Counter(each.decision.verb for each in results if isinstance(each, Decided))
     left = Counter(in_pages_words(each) for each in results if isinstance(each, MemgateError))
     for verb, count in done.items():
-        messages.success(request, f"{verb.capitalize()}: {count} line{pluralize(count)}.")
+        messages.success(request, f"{verb.capitalize()}: {counted(count, 'line')}.")
     for reason, count in left.items():
-        messages.error(request, f"Left {count} line{pluralize(count)}. {reason}")
+        messages.error(request, f"Left {counted(count, 'line')}. {reason}")

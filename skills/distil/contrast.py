@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
+from memgate.checks.portable.plurals import counted
 from skills.distil.align import Alignment, Column
 from skills.distil.attempts import Attempt
 from skills.distil.draft import Claim, Source
@@ -14,7 +15,7 @@ from skills.distil.moves import Form, Move
 from skills.distil.parameters import Parameters
 from skills.distil.shell import Role
 from skills.distil.tracing import subject
-from skills.distil.words import code, counted, listed, terms
+from skills.distil.words import code, listed, terms
 
 _FEW_VALUES = 4
 State = tuple[tuple[str, str], ...]

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from memgate.checks.portable.plurals import counted
 from skills.distil.align import AFTER, Alignment, Column
 from skills.distil.contrast import Condition, shown
 from skills.distil.draft import Claim
@@ -13,7 +14,7 @@ from skills.distil.parameters import Parameters, typical, usual_arguments
 from skills.distil.shell import Role
 from skills.distil.tracing import Origin, origin
 from skills.distil.turns import act_of
-from skills.distil.words import capitalised, code, counted, listed, overlap, shortened, terms
+from skills.distil.words import capitalised, code, listed, overlap, shortened, terms
 
 
 class Procedure:

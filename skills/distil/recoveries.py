@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+from memgate.checks.portable.plurals import counted
 from memgate.trajectories.steps import Status
 from skills.distil.align import Alignment
 from skills.distil.attempts import Attempt
@@ -12,7 +13,7 @@ from skills.distil.moves import Form, Move
 from skills.distil.parameters import Parameters, typed
 from skills.distil.shell import Role
 from skills.distil.tracing import mentions
-from skills.distil.words import code, counted, listed, shortened
+from skills.distil.words import code, listed, shortened
 
 _MISSING = re.compile(
     r"not found|no module named|no such file|cannot find|not installed|PackageNotFound", re.I

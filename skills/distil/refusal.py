@@ -3,6 +3,7 @@
 from pathlib import PurePath
 from statistics import median
 
+from memgate.checks.portable.plurals import counted
 from memgate.trajectories.steps import Outcome
 from skills.distil.align import Alignment, Column
 from skills.distil.attempts import headline
@@ -13,7 +14,7 @@ from skills.distil.shell import Role
 from skills.distil.spelling import spelled
 from skills.distil.tracing import mentions
 from skills.distil.vetting import Record
-from skills.distil.words import code, counted, overlap, terms
+from skills.distil.words import code, overlap, terms
 
 _LONGEST_SINGLE_RUN = 15
 

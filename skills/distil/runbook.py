@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from memgate.checks.portable.plurals import counted
 from memgate.trajectories.steps import Outcome, Run
 from skills.distil import boundary
 from skills.distil.align import Alignment, Column, align
@@ -17,7 +18,7 @@ from skills.distil.procedure import Procedure
 from skills.distil.recoveries import recoveries, unresolved
 from skills.distil.refusal import beyond_templates, why_no_skill
 from skills.distil.vetting import Record
-from skills.distil.words import code, counted, listed
+from skills.distil.words import code, listed
 
 PREFACE = "Before you start"
 Sections = dict[str, list[Claim]]

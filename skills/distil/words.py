@@ -60,10 +60,6 @@ def code_spans(text: str) -> list[str]:
     return [span.strip() for _, span in re.findall(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)", text, re.S)]
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
 def listed(items: Iterable[str], joiner: str = "and") -> str:
     *rest, last = [*dict.fromkeys(items)] or [""]
     return f"{', '.join(rest)} {joiner} {last}" if rest else last

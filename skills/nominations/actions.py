@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import Max
 
 from memgate import limits
+from memgate.checks.portable.plurals import counted
 from memgate.core import audit
 from memgate.core.access import Actor
 from memgate.core.models import Decision, Proposal, Role
@@ -17,7 +18,7 @@ from memgate.trajectories.models import Trajectory
 from memgate.trajectories.steps import Kind, Outcome
 from skills.actions import latest_revision
 from skills.distil.attempts import headline
-from skills.distil.words import counted, overlap, shortened, terms
+from skills.distil.words import overlap, shortened, terms
 from skills.nominations.models import Episode, Member, Nomination
 from skills.nominations.runs import requests_of
 

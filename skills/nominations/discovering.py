@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from django.db import transaction
 from django.db.models import F, Max, Min
 
+from memgate.checks.portable.plurals import counted
 from memgate.core import jobs
 from memgate.core.access import Actor
 from memgate.core.models import Job, Project, Proposal
@@ -21,7 +22,7 @@ from skills.distil.discovery import SESSIONS, discover
 from skills.distil.grouping import Profile, mark, marks
 from skills.distil.turns import Act, Turn, turns_in
 from skills.distil.vetting import kinds_in
-from skills.distil.words import counted, terms
+from skills.distil.words import terms
 from skills.models import Revision
 from skills.nominations.actions import MOST_STEPS, nominate
 from skills.nominations.models import Episode, Member, Nomination, Scouted

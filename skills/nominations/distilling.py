@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from memgate.checks.portable.plurals import counted
 from memgate.core import audit, jobs
 from memgate.core.access import Actor
 from memgate.core.models import Job, Proposal, Visibility
@@ -23,7 +24,7 @@ from memgate.writing import endpoint
 from skills.actions import latest_revision, propose_skill
 from skills.distil import Draft, Refusal, distil
 from skills.distil.outline import episodes_of, outline
-from skills.distil.words import counted, overlap, terms
+from skills.distil.words import overlap, terms
 from skills.format.draft import SkillDraft, Triggers
 from skills.matching import trigger_tests
 from skills.models import Revision

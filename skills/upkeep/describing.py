@@ -8,6 +8,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from memgate.checks.portable.plurals import counted
 from memgate.core.access import Actor
 from memgate.errors import Conflict, Invalid
 from memgate.intake.leads.checking import Unfounded, Vouching
@@ -17,7 +18,7 @@ from memgate.writing.models import Assignment
 from skills import matching
 from skills.actions import propose_skill
 from skills.distil import drift
-from skills.distil.words import counted, terms
+from skills.distil.words import terms
 from skills.format.draft import DESCRIPTION_CHARACTERS, SkillDraft, Triggers
 from skills.models import Revision
 from skills.triggers.routing import Boundary

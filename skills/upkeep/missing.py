@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from memgate.checks.portable.plurals import counted
 from memgate.core import audit
 from memgate.core.access import Actor
 from memgate.core.models import Role
@@ -16,7 +17,7 @@ from memgate.trajectories.steps import Kind
 from skills.actions import Submission, propose_skill
 from skills.delivery import served_revision
 from skills.distil.privacy import Scrubber
-from skills.distil.words import counted, listed
+from skills.distil.words import listed
 from skills.format.draft import DESCRIPTION_CHARACTERS, Triggers
 from skills.models import Revision, Skill
 from skills.upkeep import surveying

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
+from memgate.checks.portable.plurals import counted
 from memgate.core.access import Actor
 from memgate.core.models import Proposal
 from memgate.errors import Conflict, Invalid
@@ -19,7 +20,7 @@ from memgate.writing.kinds import Budget, Outcome, Part
 from memgate.writing.models import Assignment
 from skills.actions import propose_skill
 from skills.distil import drift
-from skills.distil.words import counted, terms
+from skills.distil.words import terms
 from skills.models import Revision
 from skills.upkeep import checking, showing, surveying
 from skills.upkeep.models import Episode

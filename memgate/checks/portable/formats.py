@@ -7,6 +7,7 @@ import os
 from urllib.parse import quote
 
 from .baseline import fingerprint
+from .plurals import counted
 from .repository import Finding, Outcome
 
 TYPE_CHECKING = False
@@ -20,10 +21,6 @@ def printable(text: str) -> str:
     """One line that a terminal or a CI log takes as text, not as a command."""
     line = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in " ".join(text.split()))
     return line.replace("##[", "## [")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def _level(finding: Finding) -> str:

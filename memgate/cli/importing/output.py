@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from memgate.checks.portable.plurals import counted
 from memgate.errors import Invalid
 from memgate.intake import memoryfiles
 from memgate.text.screen import reveal
@@ -37,7 +38,7 @@ def progress(files: int) -> Iterator[Callable[[float], None]]:
 
     def report(done: float) -> None:
         nonlocal logged_at
-        line = f"{int(done)} of {_count(files, 'file')} done ({done / max(files, 1):.0%})"
+        line = f"{int(done)} of {counted(files, 'file')} done ({done / max(files, 1):.0%})"
         if sys.stderr.isatty():
             _overwrite(line)
         elif time.monotonic() - logged_at > LOG_SECONDS:
@@ -70,14 +71,14 @@ def show(result: Mapping[str, Any]) -> None:
     done = [entry["result"] for entry in sent if "result" in entry]
     lines = [f"{_short(entry['path'])}: {_describe(entry)}" for entry in sent]
     for copy in result["copies"]:
-        lines.append(f"{_short(copy['path'])}: Markdown copy, {_count(len(copy['edits']), 'change')}")
+        lines.append(f"{_short(copy['path'])}: Markdown copy, {counted(len(copy['edits']), 'change')}")
         lines += [f"  {e['path']}: {e['message']}" for e in copy["edits"] if e["outcome"] not in REFUSED]
     skipped = sum((Counter(one.get("skipped")) for one in done), Counter(result["skipped"]))
-    redactions = _count(sum(entry["redactions"] for entry in sent), "redaction")
+    redactions = counted(sum(entry["redactions"] for entry in sent), "redaction")
     if result["dry_run"]:
-        lines += ["", f"Would send {_count(len(sent), 'file')}, with {redactions}. Nothing was sent."]
+        lines += ["", f"Would send {counted(len(sent), 'file')}, with {redactions}. Nothing was sent."]
     elif sent:
-        lines += ["", f"Imported {_count(len(sent), 'file')}, with {redactions}: {_totals(done)}."]
+        lines += ["", f"Imported {counted(len(sent), 'file')}, with {redactions}: {_totals(done)}."]
     if reviews := result.get("reviews"):
         lines += reviews["notices"]
         if not any(entry["path"].startswith(reviews["repository"]) for entry in result["files"]):
@@ -92,7 +93,7 @@ def show(result: Mapping[str, Any]) -> None:
         )
     if result["left"]:
         lines.append("Left, as they belong to other repositories:")
-        lines += [f"  {origin} ({_count(count, 'file')})" for origin, count in result["left"].items()]
+        lines += [f"  {origin} ({counted(count, 'file')})" for origin, count in result["left"].items()]
         lines.append("If one of these is this repository, add --alias with its name. --all takes them all.")
     if any(one.get("instruction_files") for one in done):
         page = f"{result['queue'].removesuffix('queue')}instruction-files"
@@ -137,13 +138,13 @@ def check(result: Mapping[str, Any]) -> None:
 def _describe(entry: Mapping[str, Any]) -> str:
     if done := entry.get("result"):
         return " ".join([f"{done['format']}, {_totals([done])}.", *done.get("notices", [])])
-    size, redactions = _size(entry["bytes"]), _count(entry["redactions"], "redaction")
+    size, redactions = _size(entry["bytes"]), counted(entry["redactions"], "redaction")
     return f"{entry['format'] or entry['kind']}, {size}, {redactions}"
 
 
 def _size(size: int) -> str:
     if size < 1000:
-        return _count(size, "byte")
+        return counted(size, "byte")
     return f"{size / 1e3:.1f} kB" if size < 1e6 else f"{size / 1e6:,.1f} MB"
 
 
@@ -153,21 +154,17 @@ def _totals(results: list[Any]) -> str:
 
     runs, skills, candidates = distinct("trajectories"), distinct("skills"), distinct("candidates")
     pulls = {run["id"] for one in results if one["format"] in REVIEW_FORMATS for run in one["trajectories"]}
-    parts = [_count(len(runs) - len(pulls), "trajectory", "trajectories")] if runs.keys() - pulls else []
-    parts += [_count(len(pulls), "pull request")] if pulls else []
-    parts += [_count(len(skills), "skill")] if skills else []
+    parts = [counted(len(runs) - len(pulls), "trajectory", "trajectories")] if runs.keys() - pulls else []
+    parts += [counted(len(pulls), "pull request")] if pulls else []
+    parts += [counted(len(skills), "skill")] if skills else []
     if candidates:
         statuses = Counter(candidate["status"] for candidate in candidates.values())
         split = ", ".join(f"{count} {name}" for name, count in statuses.most_common())
-        parts.append(f"{_count(len(candidates), 'candidate')} ({split})")
+        parts.append(f"{counted(len(candidates), 'candidate')} ({split})")
     elif runs or not skills:
         parts.append("no new candidates")
     leads = {lead for result in results for lead in result.get("leads", [])}
-    return ", ".join([*parts, _count(len(leads), "lead")] if leads else parts)
-
-
-def _count(number: int, one: str, many: str = "") -> str:
-    return f"{number} {one if number == 1 else many or one + 's'}"
+    return ", ".join([*parts, counted(len(leads), "lead")] if leads else parts)
 
 
 def _short(path: str) -> str:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from memgate.checks.portable.formats import counted
+from memgate.checks.portable.plurals import counted
 from memgate.client.pull_request.contents import Contents
 from memgate.client.pull_request.markdown import quoted
 from memgate.protocol.lesson_files import END, mark, memory_of

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from memgate.checks.portable.formats import counted
+from memgate.checks.portable.plurals import counted
 from memgate.client import Client
 from memgate.client.connection import find_connection, repository_root
 from memgate.client.forge import Forge

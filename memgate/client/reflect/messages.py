@@ -2,13 +2,16 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
+from memgate.checks.portable.plurals import counted
 from memgate.client.reflect.failures import Cause, Stopped
 from memgate.client.reflect.program import Program
 from memgate.client.reflect.working import Result
 
 Plan = Mapping[str, int]
+_count = partial(counted, thousands=",")
 
 FULL_ASSIGNMENT_TOKENS = 8_000
 RESUME = "What was answered is kept, and the same command carries on."
@@ -124,10 +127,6 @@ def _beyond_budget(plan: Plan) -> str:
 
 def _rounded(tokens: float) -> str:
     return f"{max(100, round(tokens, -2)):,.0f}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _lines(*lines: str) -> str:

@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from memgate.checks.portable.plurals import counted
 from memgate.trajectories.steps import Kind, Outcome, Status
 from memgate.writing.kinds import Part
 from skills.distil import Claim, Draft, Source, Triggers
@@ -16,7 +17,7 @@ from skills.distil.boundary import title
 from skills.distil.runbook import PREFACE, Sections, assembled
 from skills.distil.spelling import PARAMETER, spelled
 from skills.distil.vetting import TOOL_CALL, Record
-from skills.distil.words import code, code_spans, counted, terms
+from skills.distil.words import code, code_spans, terms
 
 _USES_THE_INDEX = ("git commit", "git rebase")
 
