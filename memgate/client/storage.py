@@ -18,7 +18,7 @@ def read_record(path: Path, kind: type[Record]) -> Record:
         return kind.model_validate(json.loads(path.read_bytes()))
     except ValidationError as error:
         fault = error.errors()[0]
-        if fault["loc"] == ("format",):
+        if fault["loc"] == ("format",) and isinstance(fault["input"], int) and fault["input"] > 1:
             raise Invalid(f"{path} was written by a newer memgate. Upgrade this one.") from error
         raise Invalid(f"{path} is damaged at {'.'.join(map(str, fault['loc']))}: {fault['msg']}.") from error
     except ValueError as error:

@@ -36,7 +36,8 @@ def manifest_of(files: Files) -> Manifest:
     try:
         return Manifest.model_validate_json(_plain(files[MANIFEST]))
     except ValidationError as error:
-        if error.errors()[0]["loc"] == ("format",):
+        fault = error.errors()[0]
+        if fault["loc"] == ("format",) and isinstance(fault["input"], int) and fault["input"] > 1:
             raise Invalid("This Markdown copy was written by a newer memgate. Upgrade this one.") from None
         raise Invalid(f"{MANIFEST} is damaged. Restore it from git, or export to a new folder.") from None
 

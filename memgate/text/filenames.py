@@ -6,8 +6,11 @@ from dataclasses import dataclass
 # What `memgate export` writes is approved already, and is never read as new lessons.
 COPY_MANIFEST = ".memgate-copy.json"
 REFLECT_SKILL = "memgate-reflect"  # the folder of the skill that `memgate connect` writes
+LINE_START = r"(?<![^\r\n])"  # `^` does not know a lone CR
 COPY_BLOCK = re.compile(
-    r"(?:^|(?<=\ufeff))<!-- memgate:begin\b(?:(?!^<!-- memgate:begin).)*?^<!-- memgate:end -->", re.S | re.M
+    rf"(?:{LINE_START}|(?<=\ufeff))<!-- memgate:begin\b"
+    rf"(?:(?!{LINE_START}<!-- memgate:begin).)*?{LINE_START}<!-- memgate:end -->",
+    re.S,
 )
 
 

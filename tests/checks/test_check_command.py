@@ -131,6 +131,7 @@ def test_sarif_passes_its_schema(checkout):
         ([], ("rules.json", "<<<<<<<"), "damaged"),
         ([], ("rules.json", '{"version": 1, "folder": ".memgate", "rules": [{}]}'), "damaged"),
         ([], ("rules.json", '{"version": 2}'), "Upgrade"),
+        ([], ("rules.json", '{"version": "1", "rules": []}'), "is malformed: `version`"),
         ([], ("baseline.json", '{"version": 1, "findings": [3]}'), "damaged"),
     ],
 )

@@ -228,6 +228,22 @@ def test_no_link_leads_an_export_out_of_the_repository(folder, tmp_path_factory,
     assert contents(outside) == {"AGENTS.md": b"Mine."}
 
 
+@pytest.mark.parametrize("newline", [b"\n", b"\r\n", b"\r"])
+def test_a_file_saved_with_any_line_ends_keeps_its_one_block(folder, reviewer, newline):
+    agents = folder.parent / "AGENTS.md"
+    agents.write_text("Mine.\n")
+    export(folder, "--agents-md")
+    agents.write_bytes(agents.read_bytes().replace(b"\n", newline) + b"Also mine." + newline)
+    reviewer.remember(ENGLISH)
+
+    export(folder, "--agents-md")
+
+    text = agents.read_text()
+    assert text.count("memgate:begin") == 1 and ENGLISH in text
+    assert text.startswith("Mine.\n") and text.endswith("\nAlso mine.\n")
+    assert set(re.findall(rb"\r\n|[\r\n]", agents.read_bytes())) == {newline}
+
+
 def test_the_block_follows_a_link_within_the_repository(folder):
     (folder.parent / "CLAUDE.md").write_text("Mine.\n")
     (folder.parent / "AGENTS.md").symlink_to("CLAUDE.md")

@@ -190,6 +190,7 @@ def test_linked_agent_folders_get_one_copy(run, repository):
     [
         ("<<<<<<< HEAD", "merge conflict"),
         ('{"format": 2}', "newer memgate"),
+        ('{"format": "1"}', "is damaged at format"),
         ('{"skills": {"../x": {}}}', "damaged"),
     ],
 )

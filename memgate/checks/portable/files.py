@@ -46,6 +46,8 @@ def read_versioned(path: str, key: str, fields: set[str], remedy: str) -> dict[s
     try:
         data = json.loads(read_text(path) or "")
         version = data["version"]
+        if type(version) is not int or version < RULES_VERSION:
+            raise CannotCheck(f"{path} is malformed: `version` must be the number {RULES_VERSION}. {remedy}")
         if version == RULES_VERSION and not all(fields <= set(item) for item in data[key]):
             raise TypeError
     except (OSError, ValueError, LookupError, TypeError):

@@ -104,7 +104,7 @@ def _encoded(text: str) -> bytes:
 
 
 def _without_front_matter(text: str) -> str:
-    return re.sub(r"(?s)\A\ufeff?---\r?\n.*?\n---", "", text)
+    return re.sub(r"(?s)\A\ufeff?---[\r\n].*?[\r\n]---", "", text)
 
 
 def _by_paths(lessons: Lessons) -> dict[tuple[str, ...], list[ExportedLesson]]:
