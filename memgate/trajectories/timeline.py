@@ -58,7 +58,7 @@ class Entry:
             paths = ", ".join(
                 path.removeprefix(f"{self.folder}/") if self.folder else path for path in step.paths
             )
-            return Text(step.command or paths or self._arguments(None), (4, 400))
+            return Text(step.command or paths or self._arguments(", "), (4, 400))
         folds_past = {Kind.HUMAN.value: (20, 2000), Kind.AGENT.value: (12, 1200)}.get(step.kind, (3, 300))
         return Text(step.text.strip(), (14, 1200) if self.mark == "failed" else folds_past)
 
@@ -70,8 +70,8 @@ class Entry:
             return None
         return Text(self._arguments("\n"), (0, 0)) if step.arguments else None
 
-    def _arguments(self, separator: str | None) -> str:
-        return (separator or ", ").join(
+    def _arguments(self, separator: str) -> str:
+        return separator.join(
             f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
             for name, value in self.step.arguments.items()
         )

@@ -62,7 +62,7 @@ def unresolved(alignment: Alignment, parameters: Parameters) -> list[Claim]:
 def _lesson(move: Move, later: Sequence[Move], parameters: Parameters) -> tuple[str, str] | None:
     if move.status is Status.REJECTED:
         return _objection(move, later, parameters)
-    if move.ok or move.form in (Form.READ, Form.SEARCH, Form.EDIT):
+    if move.form in (Form.READ, Form.SEARCH, Form.EDIT):
         return None
     later = [other for other in later if other.position > move.position]
     retry = next((other for other in later if other.labels == move.labels and other.ok), None)

@@ -34,7 +34,6 @@ class Words:
     """A person's turn or an agent's message."""
 
     key: str
-    line: int | None
     text: str
     by_person: bool
     rejects: "Call | None" = None
@@ -44,7 +43,7 @@ class Words:
 
     def cite(self, summary: str, quote: str = "") -> Citation:
         quote = (quote or self.text)[:600].strip()
-        return Citation(self.key, self.line, summary, quote, "person" if self.by_person else "agent")
+        return Citation(self.key, summary, quote, "person" if self.by_person else "agent")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +51,6 @@ class Call:
     """A tool call together with what came of it."""
 
     key: str
-    line: int | None
     effect: Effect | None
     tool: str
     command: str
@@ -62,7 +60,6 @@ class Call:
     escalated: bool
     subagent: str
     result_key: str = ""
-    result_line: int | None = None
     rejected: bool = False
     failed: bool = False
     errors: tuple[str, ...] = ()
@@ -85,10 +82,10 @@ class Call:
     def cite(self, summary: str = "") -> Citation:
         state = "rejected" if self.rejected else "failed" if self.failed else "ran, no error"
         quote = self.command or ", ".join(self.paths) or self.tool
-        return Citation(self.key, self.line, summary or state, quote[:600], "agent")
+        return Citation(self.key, summary or state, quote[:600], "agent")
 
     def cite_error(self, line: str) -> Citation:
-        return Citation(self.result_key, self.result_line, "the failure", line, "tool")
+        return Citation(self.result_key, "the failure", line, "tool")
 
 
 def without_served(text: str) -> str:
@@ -115,14 +112,11 @@ def events(steps: Iterable[Step], info: RunInfo) -> Iterator[Words | Call]:
                 yield finished
         elif step.kind in (Kind.HUMAN, Kind.AGENT) and (text := without_served(step.text).strip()):
             if step.kind is Kind.AGENT:
-                yield Words(
-                    step.key, step.line, text[:_SAID_CHARACTERS], by_person=False, subagent=step.subagent
-                )
+                yield Words(step.key, text[:_SAID_CHARACTERS], by_person=False, subagent=step.subagent)
             elif _is_a_persons(step, info):
                 call = calls.get(step.answers)
                 yield Words(
                     step.key,
-                    step.line,
                     text[:_SAID_CHARACTERS],
                     True,
                     call and replace(call, rejected=True),
@@ -150,7 +144,6 @@ def _call(step: Step) -> Call:
     command = step.command[:_CHARACTERS]
     return Call(
         step.key,
-        step.line,
         step.effect,
         step.tool,
         command,
@@ -174,7 +167,7 @@ def _escalated(arguments: Mapping[str, Any]) -> bool:
 
 
 def _finished(call: Call, result: Step) -> Call | None:
-    call = replace(call, result_key=result.key, result_line=result.line)
+    call = replace(call, result_key=result.key)
     if result.status is Status.REJECTED:
         return replace(call, rejected=True)
     failed = result.status is Status.ERROR or bool(result.exit_code)

@@ -180,9 +180,7 @@ def _prerequisite(retry: Retry) -> Remedy | None:
         or retry.call.escalated != retry.failure.call.escalated
     ):
         return None
-    earlier = [(call, run) for call in retry.failure.between if call.worked for run in call.runs]
-    earlier += [(retry.call, run) for run in retry.call.runs[: retry.call.runs.index(retry.new)]]
-    for call, run in reversed(earlier):
+    for call, run in reversed(retry.meanwhile):
         if (
             run.only_looks
             or run.head == retry.old.head
@@ -204,9 +202,8 @@ def _recovery(retry: Retry) -> Remedy | None:
     """One other command, and the same job then worked. Only an error that recurs makes that worth knowing."""
     if not (retry.repeats and retry.alone_fixed_it and retry.failure.is_about_setup):
         return None
-    earlier = [(call, run) for call in retry.failure.between if call.worked for run in call.runs]
-    earlier += [(retry.call, run) for run in retry.call.runs[: retry.call.runs.index(retry.new)]]
-    acts = [(call, run) for call, run in earlier if not run.only_looks and run not in retry.failure.call.runs]
+    failed = retry.failure.call.runs
+    acts = [(call, run) for call, run in retry.meanwhile if not run.only_looks and run not in failed]
     named = failures.named_errors(retry.failure.call.errors)
     if len(acts) != 1 or len(named) != 1 or retry.old.words != retry.new.words:
         return None
@@ -226,8 +223,6 @@ def _glob(retry: Retry) -> Remedy | None:
         (word for word in retry.new.words[::-1] if re.fullmatch(r"""\S*(['"])\S*[*?\[]\S*\1""", word)), ""
     )
     if not (error and quoted and retry.old.program == retry.new.program) or quoted in retry.old.words:
-        return None
-    if any("no matches found" in line for line in retry.call.errors):
         return None
     text = (
         "Quote arguments that hold `*`, `?` or `[` in shell commands: "

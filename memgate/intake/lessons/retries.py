@@ -71,5 +71,11 @@ class Retry:
         return [word for word in self.new.words if word not in self.old.words]
 
     @property
+    def meanwhile(self) -> list[tuple[Call, Invocation]]:
+        """What worked between the two attempts."""
+        earlier = [(call, run) for call in self.failure.between if call.worked for run in call.runs]
+        return earlier + [(self.call, run) for run in self.call.runs[: self.call.runs.index(self.new)]]
+
+    @property
     def alone_fixed_it(self) -> bool:
-        return self.call.worked and not self.failure.edits and not self.old.only_looks
+        return not self.failure.edits and not self.old.only_looks

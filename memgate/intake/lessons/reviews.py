@@ -128,6 +128,6 @@ def _stated(thread: Thread, point: Remark) -> Iterator[Lesson]:
         if not text or sentence.endswith("?") or cues_in(sentence) & {Cue.HEDGES, Cue.ONE_OFF}:
             continue
         if _STATES_A_RULE.search(text) and not _POINTS_AT_THE_CODE.search(re.sub(r"`[^`]*`", "x", text)):
-            said = Citation(point.step.key, point.step.line, SAID, sentence, "person", thread.path)
+            said = Citation(point.step.key, SAID, sentence, "person", thread.path)
             own_words = "a member's own words in a review, trimmed"
             yield Lesson(f"{thread.key}#{position}", text, "preference", own_words, (said,))

@@ -7,13 +7,12 @@ from typing import Literal
 from memgate.gate.types import Origin
 from memgate.trajectories.steps import Outcome
 
-LessonKind = Literal["preference", "decision", "lesson", "fact", "event"]
+LessonKind = Literal["preference", "lesson"]
 
 
 @dataclass(frozen=True, slots=True)
 class Citation:
     key: str  # the step's
-    line: int | None
     summary: str
     quote: str
     origin: Origin

@@ -50,7 +50,8 @@ def test_the_pnpm_sample():
     (run,) = load_runs(samples("trajectories") / "claude-code" / "use-pnpm.jsonl")
     (lesson,) = (lesson for lesson in extract(run.steps, run.info).lessons if "pnpm" in lesson.text)
     assert lesson.text.startswith("Use `pnpm install`, not `npm install`")
-    assert [step.line for step in lesson.steps] == [77, 74, 79]
+    lines = {step.key: step.line for step in run.steps}
+    assert [lines[step.key] for step in lesson.steps] == [77, 74, 79]
 
 
 def test_every_sample_lesson_quotes_steps_that_exist():

@@ -88,7 +88,8 @@ def test_a_retry_that_differs_teaches_the_difference(failed, error, then, text):
         run.run(command)
     (lesson,) = run.lessons
     assert lesson.text == text
-    assert (lesson.steps[0].origin, lesson.steps[0].quote, lesson.steps[0].line) == ("tool", error, 3)
+    assert (lesson.steps[0].origin, lesson.steps[0].quote) == ("tool", error)
+    assert [step.line for step in run.steps if step.key == lesson.steps[0].key] == [3]
     assert lesson.steps[-1].quote == then[-1]
 
 
