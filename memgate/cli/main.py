@@ -46,10 +46,6 @@ FROM_ANYWHERE = {
     "export": "documents:export",
 }
 COMMANDS = ON_THE_SERVER | FROM_ANYWHERE if has_server() else FROM_ANYWHERE
-GET_THE_SERVER = (
-    "For a server here, uninstall memgate-client first. Then install everything, as memgate-workbench: "
-    "`pip install .` in memgate's source folder."
-)
 
 
 class LazyGroup(click.Group):
@@ -66,36 +62,40 @@ class LazyGroup(click.Group):
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        if args[0] in ON_THE_SERVER and not ctx.resilient_parsing:
-            _require_server(args[0])
+        if args[0] in ON_THE_SERVER and not ctx.resilient_parsing and (reason := _why_no_server()):
+            raise Unavailable(f"`memgate {args[0]}` runs on the server. {reason}")
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, names in (("On the server", ON_THE_SERVER), ("From anywhere", FROM_ANYWHERE)):
+        reason = _why_no_server()
+        sections = {"On the server": {} if reason else ON_THE_SERVER, "From anywhere": FROM_ANYWHERE}
+        for title, names in sections.items():
             if commands := [(name, each) for name in names if (each := self.get_command(ctx, name))]:
                 with formatter.section(title):
                     formatter.write_dl([(name, each.get_short_help_str(64)) for name, each in commands])
-        if not has_server():
+        if reason:
             with formatter.section("On the server (not installed here)"):
-                formatter.write_text(f"{', '.join(ON_THE_SERVER)}.\n\n{GET_THE_SERVER}")
+                formatter.write_text(f"{', '.join(ON_THE_SERVER)}.\n\n{reason}")
 
 
-def _require_server(command: str) -> None:
+def _why_no_server() -> str | None:
     from importlib.metadata import distributions
 
     if not has_server():
-        raise Unavailable(
-            f"`memgate {command}` runs on the server, and only the client is installed here. {GET_THE_SERVER}"
+        return (
+            "Only the client is installed here. For a server, uninstall memgate-client first. "
+            "Then install memgate-workbench: `pip install .` in memgate's source folder."
         )
     # The two distributions share files, and pip lets the later one overwrite them.
     server = next(iter(distributions(name="memgate-workbench")), None)
     client = next(iter(distributions(name="memgate-client")), None)
     if server and client and server.version != __version__:
-        raise Unavailable(
+        return (
             f"memgate-client {client.version} has replaced files of memgate-workbench {server.version}. "
             "Run `pip uninstall memgate-client memgate-workbench`, then install only the one that you need. "
             "Your data is not touched."
         )
+    return None
 
 
 @click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

@@ -158,7 +158,8 @@ def test_the_client_beside_the_server_is_harmless_or_says_how_to_repair_it(wheel
     recorded.write_text(re.sub(r"(?m)^Version: .*", "Version: 0.0.1", recorded.read_text()))
     refused = subprocess.run([memgate, "serve", "--help"], capture_output=True, text=True)
     assert refused.returncode == 1 and "has replaced files of memgate-workbench 0.0.1" in refused.stderr
-    assert "Report a lesson" in run(memgate, "observe", "--help")
+    (environment / SITE_PACKAGES / "memgate/cli/doctor.py").unlink()  # as if that version had none
+    assert "Report a lesson" in run(memgate, "--help")
 
     run(*pip, *re.search(r"`pip (.+?)`", refused.stderr)[1].split(), "--yes")
     run(*pip, "install", "--no-deps", wheel)
