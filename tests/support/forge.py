@@ -42,10 +42,19 @@ class MockForge:
         self._routes = []
         self.on("GET", "", lambda request: {})
         self.on("GET", "user", lambda request: {"id": 1, "login": "sample", "username": "sample"})
+        self.graphql("viewer", lambda variables: {"viewer": {"login": "sample"}})  # for `gh auth status`
 
     def on(self, method, pattern, answer):
         """`answer(request, *groups)` gives JSON, a Response, or None to leave it to earlier routes."""
         self._routes.insert(0, (method, re.compile(pattern), answer))
+
+    def graphql(self, word, answer):
+        """`answer(variables)` gives the data of the queries that hold the word."""
+
+        def reply(request):
+            return {"data": answer(request.body.get("variables"))} if word in request.body["query"] else None
+
+        self.on("POST", "graphql", reply)
 
     def lists(self, pattern, items):
         """Serves `items(request, *groups)` in pages."""
