@@ -120,8 +120,8 @@ def _is_proposed(draft: WriterDraft) -> bool:
 
 def _listed(written: QuerySet[WriterDraft], proposed: QuerySet[RuleDraft]) -> list[Runnable]:
     drafts: Sequence[tuple[str, dict[str, Any], RuleDraft | WriterDraft]] = [
-        *((id_of(draft), draft.content, draft) for draft in written),
-        *((draft.pk, draft.proposal.content, draft) for draft in proposed),
+        *((id_of(draft), draft.content, draft) for draft in written.order_by("pk")),
+        *((draft.pk, draft.proposal.content, draft) for draft in proposed.order_by("pk")),
     ]
     return [
         Runnable(id, content["name"], content["check"], _is_due(parsed(draft.findings)), draft)
