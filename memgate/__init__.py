@@ -1,3 +1,3 @@
 """Code review for what AI agents learn."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -11,8 +11,13 @@ from tests.support.server import Server
 FOLDER = Path(__file__).parent
 TOKENS = {"agent": "mg_sample-agent-token", "reviewer": "mg_sample-reviewer-token"}
 MOVED = {"skills_revokedsource": "trajectories_revocation"}
-NOT_STORED = "tools"
-"""Which linters can enforce a rule is worked out afresh, and may grow."""
+NOT_COUNTED = (
+    "auth_permission",
+    "core_storedreply",
+    "django_content_type",
+    "django_migrations",
+    "erasure_secretscan",
+)
 
 
 def answer(client, path):
@@ -20,7 +25,7 @@ def answer(client, path):
     if reply.is_error:
         return {"status": reply.status_code, "code": reply.json()["error"]["code"]}
     if "json" in reply.headers["Content-Type"]:
-        return {"body": {name: value for name, value in reply.json().items() if name != NOT_STORED}}
+        return {"body": reply.json()}
     return {"sha256": hashlib.sha256(reply.content).hexdigest()}
 
 
@@ -29,7 +34,7 @@ def row_counts(server):
     return {
         table: query(server, f"SELECT count(*) FROM {table}")[0][0]
         for (table,) in tables
-        if table not in ("auth_permission", "core_storedreply", "django_content_type", "django_migrations")
+        if table not in NOT_COUNTED
     }
 
 

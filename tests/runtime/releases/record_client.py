@@ -6,44 +6,60 @@ python -m tests.runtime.releases.record_client VERSION FOLDER_OF_ITS_SOURCE
 import asyncio
 import json
 import os
+import shlex
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from mcp import Client
 
+from memgate.protocol.lesson_files import BEGIN, END, mark
 from tests.agents.machine import Machine
 from tests.agents.mcp_calls import call
 from tests.runtime.releases.opening import FOLDER
-from tests.runtime.releases.replaying import CORE, LESSON, furnish
+from tests.runtime.releases.replaying import CORE, CUE, DRAFT, LESSON, furnish
 from tests.support.server import Server, eventually
 from tests.trajectories.logs import ClaudeLog, write_lines
 
 NOTE = "The staging queue drops messages over 256 KB, so store large payloads in S3."
+WRITER = Path(__file__).parents[2] / "reflect/scripted_writer.py"
+PROPOSE = "import json, sys, memgate.client as c; c.Client().post('/rules', json.load(sys.stdin))"
 LISTENER = """
 import json, os, httpx, memgate
+from memgate.client.connect import direct  # the hooks do without httpx
 
 assert memgate.__file__.startswith(os.environ["RELEASE"])
 READ = ("content-type", "accept", "if-none-match", "idempotency-key", "etag", "memgate-", "mcp-")
 
-def send(self, request, send=httpx.Client.send, **options):
-    body = request.read().decode("latin-1")
-    reply = send(self, request, **options)
+def keep(request, body, reply):
     exchange = {
         "role": request.headers["authorization"].removeprefix("Bearer "),
         "method": request.method,
         "path": request.url.raw_path.decode(),
         "headers": {name: value for name, value in request.headers.items() if name.startswith(READ)},
-        "body": body,
+        "body": body.decode("latin-1"),
         "status": reply.status_code,
         "reply_headers": {name: value for name, value in reply.headers.items() if name.startswith(READ)},
         "reply": reply.json() if "json" in reply.headers.get("content-type", "") else None,
     }
     with open(os.environ["EXCHANGES"], "a") as file:
         file.write(json.dumps(exchange) + "\\n")
+
+def send(self, request, send=httpx.Client.send, **options):
+    body = request.read()
+    reply = send(self, request, **options)
+    keep(request, body, reply)
     return reply
 
-httpx.Client.send = send
+def post(target, token, path, body, post=direct.post):
+    status, answer = post(target, token, path, body)
+    headers = target["headers"] | {"Authorization": f"Bearer {token}"}
+    request = httpx.Request("POST", target["path"] + path, headers=headers, json=body)
+    keep(request, request.read(), httpx.Response(status, json=answer))
+    return status, answer
+
+httpx.Client.send, direct.post = send, post
 """
 
 
@@ -78,6 +94,40 @@ def use_commands(machine, tokens):
         run("review", "decide", proposal["id"], *ruling, "--digest", proposal["digest"], env=reviewer)
 
 
+def use_the_writer(machine):
+    machine.run("reflect")
+    claimed = json.loads(machine.run("reflect", "next", "--kind", "lessons", "--json").stdout)
+    machine.run("reflect", "release", claimed["id"])
+    writer = shlex.join([sys.executable, str(WRITER), str(machine.home / "prompts.jsonl"), "answer"])
+    worked = json.loads(machine.run("reflect", "--with", writer, "--limit", "1", "--json").stdout)
+    assert worked["results"][0]["kept"]
+    machine.run("replay")
+
+
+def use_the_checkout(machine):
+    # No command proposes a rule. This is recorded too, so that a replay has the draft.
+    subprocess.run(
+        [sys.executable, "-c", PROPOSE],
+        input=json.dumps(DRAFT).encode(),
+        cwd=machine.root,
+        env=machine.env,
+        check=True,
+    )
+    assert DRAFT["name"] in machine.run("rules", "drafts").stdout
+    trial = ("--run", "true", "--verify", "true", "--task", "Cut a release.", "--runs", "1")
+    assert json.loads(machine.run("skills", "trial", "release", *trial, "--yes", "--json").stdout)["id"]
+    machine.run("connect", "--verify", check=False)  # not every hook has fired
+
+
+def hold_a_lesson_in_a_file(machine, log):
+    """As after a merged pull request. A session's start asks whether the lesson still holds."""
+    recalled = json.loads(machine.run("recall", "How is VAT computed?", "--json").stdout)["memories"][0]
+    line = f"- {recalled['text']} <!-- {mark(recalled['id'], recalled['text'])} -->"
+    (machine.root / "CLAUDE.md").write_text(f"{BEGIN}\n{line}\n{END}\n")
+    machine.session("claude-code").start()
+    eventually(lambda: "/repository-export" in log.read_text())
+
+
 def use_hooks(machine):
     session = machine.session("claude-code")
     assert CORE in session.start()
@@ -88,6 +138,7 @@ def use_hooks(machine):
     eventually(lambda: not machine.stored("entry.json"))
     assert "memgate:" not in json.loads(session.start()).get("systemMessage", "")
     assert not machine.stored("why.txt")
+    assert LESSON in machine.session("claude-code").shell(CUE)
 
 
 async def use_mcp(machine):
@@ -117,8 +168,12 @@ def record(version, source, folder):
         use_hooks(machine)
         use_commands(machine, tokens)
         asyncio.run(use_mcp(machine))
+        use_the_writer(machine)
+        use_the_checkout(machine)
+        hold_a_lesson_in_a_file(machine, log)
     roles = {token: role for role, token in tokens.items()}
-    exchanges = filter(worth_keeping, map(json.loads, log.read_text().splitlines()))
+    logged = log.read_text().replace(str(folder), "/sample")
+    exchanges = filter(worth_keeping, map(json.loads, logged.splitlines()))
     lines = (json.dumps(exchange | {"role": roles[exchange["role"]]}) + "\n" for exchange in exchanges)
     (FOLDER / f"{version}.client.jsonl").write_text("".join(lines))
 

@@ -10,6 +10,7 @@ from tests.support.server import PLAIN_HTTP, eventually
 
 CORE = "Every price is stored as integer cents, because floats lose money in rounding."
 LESSON = "Compute VAT only with billing/tax.py, as it rounds per line."
+CUE = "make invoices"
 SKILL = {"name": "release", "description": "Cut a release.", "body": "1. Tag it."}
 RULE = {
     "name": "no-npm",
@@ -18,6 +19,14 @@ RULE = {
     "check": {"kind": "command", "argv": ["npm", "install"]},
     "violations": [{"text": "npm install"}],
     "allowed": [{"text": "pnpm install"}],
+}
+DRAFT = {
+    "name": "no-urllib3",
+    "message": "Use httpx.",
+    "stage": "lint",
+    "check": {"kind": "import", "language": "python", "module": "urllib3"},
+    "violations": [{"text": "import urllib3"}],
+    "allowed": [{"text": "import httpx"}],
 }
 MADE_AFRESH = re.compile(r"\b(?:[a-z]{3,4}_[0-9a-z]{16,}|[0-9a-f]{64})\b")  # ids and digests
 
@@ -28,7 +37,7 @@ def furnish(server):
     reviewer = server.api(tokens["reviewer"])
     for path, content in [
         ("/observations", {"text": CORE, "tier": "core"}),
-        ("/observations", {"text": LESSON}),
+        ("/observations", {"text": LESSON, "cues": {"commands": [CUE]}}),
         ("/skills", SKILL),
         ("/rules", RULE),
     ]:
@@ -73,8 +82,8 @@ class Replay:
         assert isinstance(found, kinds), where
         if isinstance(recorded, dict):
             for name, value in recorded.items():
-                assert name in found, f"{where}: {name} is gone"
-                self._compare(value, found[name], f"{where} {name}")
+                assert self._current(name) in found, f"{where}: {name} is gone"
+                self._compare(value, found[self._current(name)], f"{where} {name}")
         elif isinstance(recorded, list):
             for before, now in zip(recorded, found, strict=False):
                 self._compare(before, now, where)
