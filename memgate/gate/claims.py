@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import lru_cache
 from itertools import pairwise
 
@@ -40,11 +40,12 @@ _EMPTY = (
 _NUMERALS = {word: str(n) for n, word in enumerate(["one", "two", "three", "four", "five", "six"], 1)}
 _NAME = re.compile(CODE_NAME, re.ASCII)
 _ASSIGNMENT = re.compile(r"(?<![\w-])([\w-]+)=([\w./=-]*\w)")
+_MAY_COUNT = re.compile("|".join([r"\d", *_NUMERALS]))
 _SECONDS = {"ms": 0.001, "mil": 0.001, "s": 1, "sec": 1, "min": 60, "h": 3600, "hou": 3600, "day": 86400}
 _SLIGHT = 0.3  # the weight of a word that says little about the subject
 
 
-class Stance(Enum):
+class Stance(IntEnum):
     FOR = auto()
     AGAINST = auto()
     SUBJECT = auto()  # what a denial is about: "migrations" in "migrations are never edited"
@@ -104,10 +105,10 @@ def claim_of(lesson: str) -> Claim:
     # A keyword in backticks is a name, though it spells a stop word: `any`, `this`.
     text = re.sub(r"`([a-z]+)`", lambda span: f"`{span[1]}_`" if span[1] in _EMPTY else span[0], text)
     text = plain(re.sub(r"`[^`]+`", lambda span: re.sub(r"[:,;()!?]", " ", span[0]), text))
-    han = len(re.findall(f"[{CJK}]", text))
+    han = 0 if text.isascii() else len(re.findall(f"[{CJK}]", text))
     if han:
         quoted |= set(re.findall("[a-z]+", text.lower()))  # in Chinese, Latin letters spell names
-    chinese = 3 * han / max(1, 3 * han + len(re.findall("[A-Za-z]", text)))
+    chinese = 3 * han / (3 * han + len(re.findall("[A-Za-z]", text))) if han else 0.0
     text = rephrase(lexicon.gloss(text) if han else text)
     token_clauses = _clauses(list(_TOKEN.finditer(text)))
     clauses = [tuple(_mentions(clause, quoted, chinese=bool(han))) for clause in token_clauses]
@@ -182,15 +183,16 @@ def _mentions(clause: list[re.Match[str]], quoted: set[str], *, chinese: bool) -
     place = False
     for token, word, stance in zip(clause, words, _stances(words, chinese=chinese), strict=True):
         place = word in _PLACES or (place and (word in ("the", "a", "an", "your") or not _is_grammar(word)))
-        if token["han"]:
+        kind = token.lastgroup
+        if kind == "han":
             pieces = [*word, *map("".join, pairwise(word))]
             yield from (Mention(piece, word, 0.35, stance) for piece in pieces)
-        elif token["number"]:
+        elif kind == "number":
             yield Mention(word, word, 0.5, stance)
-        elif token["word"] and not _is_grammar(word):
+        elif kind == "word" and not _is_grammar(word):
             named = word in quoted or (token is not clause[0] and token[0][0].isupper())
             folder = token.string.startswith("/", token.end())
-            yield from _word_mentions(token[0], stance, named=named or folder, place=place or folder)
+            yield from _word_mentions(token[0], stance, named or folder, place or folder)
 
 
 @lru_cache(maxsize=20_000)
@@ -200,7 +202,7 @@ def _is_grammar(word: str) -> bool:
 
 
 @lru_cache(maxsize=20_000)
-def _word_mentions(word: str, stance: Stance, *, named: bool, place: bool) -> tuple[Mention, ...]:
+def _word_mentions(word: str, stance: Stance, named: bool, place: bool) -> tuple[Mention, ...]:
     code = bool(_NAME.fullmatch(word))
     term = lexicon.term(word)
     if (code or not word.isalpha()) and term not in lexicon.CHOICES:
@@ -215,9 +217,9 @@ def _word_mentions(word: str, stance: Stance, *, named: bool, place: bool) -> tu
 
 
 def _values(text: str, clauses: list[list[re.Match[str]]]) -> Iterator[Value]:
-    for assignment in _ASSIGNMENT.finditer(text):
+    for assignment in _ASSIGNMENT.finditer(text) if "=" in text else ():
         yield Value(assignment[1], assignment[2], assignment[0])
-    for clause in clauses:
+    for clause in clauses if _MAY_COUNT.search(text.lower()) else ():
         words = [token[0].lower() for token in clause if not text.endswith("=", 0, token.start())]
         for word, following in pairwise([*words, ""]) if _ASIDES.isdisjoint(words) else ():
             number = _NUMERALS.get(word, word).removeprefix("v").replace(",", "")

@@ -34,7 +34,8 @@ def compare(a: str, b: str, *, similarity: float | None) -> Comparison | None:
     may_be_same = similarity is None or max(similarity, closeness) >= _DUPLICATE
     if may_be_same and (fingerprint(a) == fingerprint(b) or _same_but_for_filler(a, b)):
         return Comparison(Relation.DUPLICATE, True, "The same words, apart from punctuation and filler.")
-    if _same_but_for_filler(gist_of(a).text, gist_of(b).text):
+    may_share_gist = may_be_same or _closeness(first, second, None) >= _SAME_SUBJECT
+    if may_share_gist and _same_but_for_filler(gist_of(a).text, gist_of(b).text):
         why = "They differ only in a heading, an example or a count."
         return Comparison(Relation.DUPLICATE, False, why, _SAME_GIST)
     closeness = min(closeness, _SAME_GIST)
@@ -56,7 +57,6 @@ def read_ahead(texts: Iterable[str]) -> None:
     """Does most of the work of comparing these, for a caller that is waiting for their similarity."""
     for text in texts:
         claim_of(text)
-        _without_filler(gist_of(text).text)
 
 
 def _weightiest(claim: Claim, terms: set[str]) -> list[str]:
