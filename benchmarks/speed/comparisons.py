@@ -24,7 +24,7 @@ class Sizes:
     memories: tuple[int, ...] = (1000, 10_000, 100_000)
     behind_pages: int = 10_000
     few_pending: int = 100
-    many_pending: int = 10_000
+    many_pending: int = 3000
     turns: int = 5
     crowd_seconds: int = 60
     imports: int = 2

@@ -17,6 +17,7 @@ from tests.support.server import Server
 SETTLED_SECONDS = 1.0  # a job's end is on record a moment before the job that follows from it
 POLL_SECONDS = 0.1
 TARGET = 0.5
+DEFAULTS = {"MEMGATE_WEB_PROCESSES": ""}
 
 
 def importing(release: Version, history: Path, turns: int) -> Iterator[Row]:
@@ -29,7 +30,7 @@ def importing(release: Version, history: Path, turns: int) -> Iterator[Row]:
 def seconds(python: Path, history: Path) -> float:
     """With a fresh `memgate serve` and the client, both of the release that `python` has installed."""
     program = (str(python), "-P", "-m", "memgate")
-    with tempfile.TemporaryDirectory() as folder, Server(folder, program=program) as server:
+    with tempfile.TemporaryDirectory() as folder, Server(folder, program=program, env=DEFAULTS) as server:
         _wait_for_jobs(server)
         started = time.monotonic()
         command = [*program, "import", "--all", str(history.resolve())]

@@ -19,12 +19,18 @@ port_option = click.option(
 @click.command()
 @host_option
 @port_option
-def serve(host: str, port: int) -> None:
+@click.option(
+    "--processes",
+    type=click.IntRange(1),
+    envvar="MEMGATE_WEB_PROCESSES",
+    help="Web processes. Default: two, or one with DATABASE_URL or on one core.",
+)
+def serve(host: str, port: int, processes: int | None) -> None:
     """Run the database, workers and web server in the foreground."""
     require_server_platform()
     from memgate.server import serving
 
-    serving.serve(host, port, demo=False)
+    serving.serve(host, port, processes or serving.usual_web_processes(), demo=False)
 
 
 @click.command()
@@ -34,7 +40,7 @@ def demo(port: int) -> None:
     require_server_platform()
     from memgate.server import serving
 
-    serving.serve("127.0.0.1", port, demo=True)
+    serving.serve("127.0.0.1", port, 1, demo=True)
 
 
 @click.command()

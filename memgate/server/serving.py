@@ -14,6 +14,7 @@ from memgate.monitoring import logs
 from memgate.runtime.address import Address, ask, free_address
 from memgate.runtime.claim import claimed_home, record
 from memgate.runtime.console import say
+from memgate.runtime.database import is_embedded
 from memgate.runtime.startup import disconnect, installation
 from memgate.server.supervisor import Child, Supervisor, part, until_interrupted
 
@@ -23,7 +24,12 @@ PATIENCE_SECONDS = 30
 FULL_TEXT_ONLY = "Running without the embedding model: recall and matching use full text only."
 
 
-def serve(host: str, port: int, *, demo: bool) -> None:
+def usual_web_processes() -> int:
+    """One Python process cannot use a second core. Someone else's database may have no sessions to spare."""
+    return min(2, os.cpu_count() or 1) if is_embedded() else 1
+
+
+def serve(host: str, port: int, processes: int, *, demo: bool) -> None:
     with until_interrupted(), claimed_home():
         address = free_address(host, port)
         address.export()
@@ -37,7 +43,7 @@ def serve(host: str, port: int, *, demo: bool) -> None:
             has_model = _fetch_model()
             note_children = partial(record, address.local_url)
             with (
-                _web(address, 1) as web_servers,
+                _web(address, processes) as web_servers,
                 Supervisor([*web_servers, *_workers(QUEUE_THREADS)], on_change=note_children) as supervisor,
             ):
                 degraded = _await_readiness(address, supervisor)

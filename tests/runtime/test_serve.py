@@ -24,7 +24,7 @@ def installation(tmp_path_factory, empty_mirror):
         (folder / package).mkdir()
         (folder / package / "__init__.py").write_text("raise SystemExit('the wrong package')")
     no_model = {"HF_ENDPOINT": empty_mirror, "MEMGATE_EMBEDDER": "example/absent"}
-    with Server(folder, env=no_model, cwd=folder) as server:
+    with Server(folder, env=no_model | {"MEMGATE_WEB_PROCESSES": "2"}, cwd=folder) as server:
         yield server
 
 
@@ -65,6 +65,23 @@ def test_a_query_typed_in_chinese_is_accepted(server):
     with socket.create_connection(("127.0.0.1", server.port)) as connection:
         connection.sendall("GET /healthz?q=退款 HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
         assert connection.recv(100).startswith(b"HTTP/1.1 200")
+
+
+def test_its_web_processes_count_a_tokens_requests_together(server):
+    headers = {"Authorization": f"Bearer {server.add_token('limited', 'agent', 'default')}"}
+    query(server, "UPDATE core_token SET requests_per_minute = 3 WHERE name = 'limited'")
+    statuses = []
+    for resting in [each for each in server.descendants() if "web" in each.cmdline()]:
+        resting.suspend()  # so that the other one answers
+        try:
+            statuses += [
+                httpx.get(f"{server.url}/api/v1/me", headers=headers, trust_env=False, timeout=60).status_code
+                for _ in range(2)
+            ]
+        finally:
+            resting.resume()
+
+    assert statuses == [200, 200, 200, 429]
 
 
 def test_metrics_are_off_without_their_token(server):

@@ -85,7 +85,7 @@ class Server:
         self.env = {name: value for name, value in os.environ.items() if not name.startswith(private)}
         self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # or every process compiles every library again
         self.env |= {"HOME": str(user_home), "MEMGATE_HOME": str(self.home), "MEMGATE_CACHE": str(cache())}
-        self.env |= {"OMP_NUM_THREADS": "1"} | (env or {})
+        self.env |= {"OMP_NUM_THREADS": "1", "MEMGATE_WEB_PROCESSES": "1"} | (env or {})
 
     def __enter__(self):
         return self.start()
