@@ -34,7 +34,7 @@ def seconds(python: Path, history: Path) -> float:
         _wait_for_jobs(server)
         started = time.monotonic()
         command = [*program, "import", "--all", str(history.resolve())]
-        subprocess.run(command, env=server.env, cwd=folder, stdout=subprocess.DEVNULL, check=True)
+        subprocess.run(command, env=server.env, cwd=folder, capture_output=True, check=True)
         return _wait_for_jobs(server) - started
 
 

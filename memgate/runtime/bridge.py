@@ -19,11 +19,21 @@ Message = MutableMapping[str, Any]
 Wsgi = Callable[[Any, Any], Iterable[bytes]]
 
 SMALL_BYTES = 64 * 1024
+SHED_EVERY = 8
 
 
 class Bridge:
     def __init__(self, application: Wsgi, threads: int) -> None:
         self._application, self._threads = application, ThreadPoolExecutor(threads, "memgate-request")
+        self._places, self._running, self._queued = threads, 0, 0
+
+    def _sheds_caller(self) -> bool:
+        """A caller stays with one process for as long as its connection lives. While requests queue here,
+        some are asked to connect again, which a process with less to do is quicker to accept."""
+        if self._running <= self._places:
+            return False
+        self._queued += 1
+        return self._queued % SHED_EVERY == 0
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         loop = asyncio.get_running_loop()
@@ -42,10 +52,15 @@ class Bridge:
         def send_from_thread(messages: list[Message]) -> None:
             asyncio.run_coroutine_threadsafe(send_all(messages), loop).result()
 
-        context = contextvars.copy_context()
-        await send_all(
-            await loop.run_in_executor(self._threads, context.run, self._run, environ, send_from_thread)
-        )
+        run = contextvars.copy_context().run
+        self._running += 1
+        try:
+            messages = await loop.run_in_executor(self._threads, run, self._run, environ, send_from_thread)
+            if "headers" in messages[0] and self._sheds_caller():
+                messages[0]["headers"].append((b"connection", b"close"))
+        finally:
+            self._running -= 1
+        await send_all(messages)
 
     def _run(self, environ: Any, send_early: Callable[[list[Message]], None]) -> list[Message]:
         """Gives what is still to be sent. A long reply goes in parts, at the pace of its reader."""

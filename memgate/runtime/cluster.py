@@ -34,7 +34,7 @@ SETTINGS = {
     "port": "5432",
     "unix_socket_directories": ".",
     "max_connections": "200",
-    "shared_buffers": "512MB",
+    "shared_buffers": "384MB",
     "random_page_cost": "1.1",
     "jit": "off",
     "timezone": "UTC",

@@ -1,9 +1,13 @@
 import asyncio
+import io
+import threading
 
 import pytest
 from django.http import HttpResponse, StreamingHttpResponse
 
-from memgate.runtime.bridge import SMALL_BYTES, Bridge
+from memgate.runtime.bridge import SHED_EVERY, SMALL_BYTES, Bridge
+
+SCOPE = {"type": "http", "method": "POST", "path": "/", "query_string": b"", "http_version": "1.1"}
 
 
 def exchange(respond, arriving, length):
@@ -20,8 +24,7 @@ def exchange(respond, arriving, length):
     async def send(message):
         sent.append(message)
 
-    scope = {"type": "http", "method": "POST", "path": "/", "query_string": b"", "http_version": "1.1"}
-    scope["headers"] = [(b"content-length", str(length).encode())]
+    scope = SCOPE | {"headers": [(b"content-length", str(length).encode())]}
     asyncio.run(Bridge(application, 1)(scope, receive, send))
     return sent
 
@@ -47,6 +50,30 @@ def test_a_long_reply_is_not_held_in_memory(db):
     sizes = [len(message["body"]) for message in bodies]
     assert sum(sizes) == 1000 * 1024
     assert max(sizes) <= SMALL_BYTES + 1024
+
+
+@pytest.mark.parametrize(("threads", "closed"), [(1, 1), (2 * SHED_EVERY, 0)])
+def test_some_callers_are_asked_to_connect_again_only_while_requests_queue(threads, closed):
+    headers, all_arrived = [], threading.Event()
+
+    def application(environ, start_response):
+        all_arrived.wait()
+        start_response("204 No Content", [])
+        return io.BytesIO()
+
+    async def send(message):
+        headers.extend(message.get("headers", []))
+
+    async def crowd():
+        bridge = Bridge(application, threads)
+        calls = [asyncio.create_task(bridge(SCOPE, None, send)) for _ in range(2 * SHED_EVERY)]
+        await asyncio.sleep(0)
+        all_arrived.set()
+        await asyncio.gather(*calls)
+
+    asyncio.run(crowd())
+
+    assert headers == [(b"connection", b"close")] * closed
 
 
 def test_a_request_that_is_cut_off_never_reaches_the_application():

@@ -7,6 +7,7 @@ import subprocess
 from contextlib import closing
 
 import httpx
+import psutil
 import pytest
 
 from memgate.runtime.cluster import Cluster
@@ -71,7 +72,8 @@ def test_its_web_processes_count_a_tokens_requests_together(server):
     headers = {"Authorization": f"Bearer {server.add_token('limited', 'agent', 'default')}"}
     query(server, "UPDATE core_token SET requests_per_minute = 3 WHERE name = 'limited'")
     statuses = []
-    for resting in [each for each in server.descendants() if "web" in each.cmdline()]:
+    children = psutil.Process(server.process.pid).children()
+    for resting in [each for each in children if each.status() != "zombie" and "web" in each.cmdline()]:
         resting.suspend()  # so that the other one answers
         try:
             statuses += [
