@@ -105,7 +105,8 @@ class _Document:
             return self._new_memory()
         memory = memories.find_memory(self.actor, self.name, own_project=True)
         base = memory.revisions.filter(number=revision).first()
-        if not base or memory.current_status not in (Memory.Status.ACTIVE, Memory.Status.ENFORCED):
+        is_served = memory.current_status in (Memory.Status.ACTIVE, Memory.Status.ENFORCED)
+        if not (is_served and base and base.content):  # erasure leaves a revision empty
             raise Conflict(f"This memory is {memory.current_status}, and revision {revision} is not served.")
         changes = documents.differences(fields, base.content, documents.MEMORY)
         if not changes:
@@ -190,7 +191,7 @@ class _Document:
         if revision is not None:
             rule = Rule.objects.visible_to(self.actor).active().filter(name=self.name).first()
             base = rule.revisions.filter(number=revision).first() if rule else None
-            if not base:
+            if not (base and base.content):
                 raise Conflict(f"Revision {revision} of this rule is not in force.")
             if not (changes := documents.differences(fields, base.content, documents.RULE)):
                 return self._unchanged()

@@ -11,6 +11,7 @@ from memgate.errors import MemgateError
 from memgate.intake import memoryfiles
 from memgate.protocol import markdown_copy as markdown_copy
 from review.markdown_copy import documents
+from tests.skills import helpers as skills
 from tests.support.callers import body
 
 ENGLISH = "Amounts in the ledger are whole cents, never floats."
@@ -297,3 +298,56 @@ def test_what_a_formatter_does_to_the_text_is_no_edit():
     formatted = "Mocks live in **mocks**:\n\n- one\n- two, which goes on\n\n```\na  b\n```"
     assert edited(formatted) == {}
     assert edited(formatted.replace("one", "three")) and edited(formatted.replace("a  b", "a b"))
+
+
+def outcomes(caller, files):
+    edits = body(caller.upload("/markdown-copy/imports", upload(files)))["edits"]
+    return {each["path"]: each["outcome"] for each in edits}
+
+
+def copy_of_each_kind(reviewer):
+    memory = reviewer.remember(ENGLISH)
+    reviewer.approve(body(reviewer.post("/skills", SKILL), 201)["proposal"], override="I read the script.")
+    reviewer.approve(body(reviewer.post("/rules", RULE), 201)["proposal"])
+    return memory, [f"memories/{memory}.md", "skills/release.md", "rules/no-npm.md"], download(reviewer)
+
+
+def test_an_old_copy_brings_back_nothing_that_was_revoked(reviewer):
+    memory, paths, files = copy_of_each_kind(reviewer)
+    for item in (f"/memories/{memory}", "/skills/release", "/rules/no-npm"):
+        body(reviewer.post(f"{item}/revoke", {"reason": "Wrong."}))
+
+    edited = files | {path: files[path] + b"Mind this." for path in paths}
+    assert outcomes(reviewer, edited) == dict.fromkeys(paths, "conflict")
+    deleted = {path: data for path, data in files.items() if path not in paths}
+    assert outcomes(reviewer, deleted) == dict(zip(paths, ["unchanged", "deleted", "deleted"], strict=True))
+    assert reviewer.proposals(status="pending") == []
+
+
+def test_an_edit_of_a_revision_whose_words_were_erased_is_a_conflict(admin):
+    memory = admin.remember("Amounts in the quillfeather ledger are whole cents.")
+    admin.approve(body(admin.post("/rules", RULE | {"message": "Use quillfeather."}), 201)["proposal"])
+    skills.publish(admin, body="1. Ask quillfeather.")
+    files, paths = download(admin), [f"memories/{memory}.md", "rules/no-npm.md", "skills/cut-release.md"]
+    for path, content in ((f"/memories/{memory}/revisions", {"text": ENGLISH}), ("/rules", RULE)):
+        admin.approve(body(admin.post(path, content | {"base_revision": 1}), 201)["proposal"])
+    skills.publish(admin, base_revision=1)
+    named = admin.observe("Send the invoices to quillfeather on Fridays.")["memory"]
+    body(admin.post(f"/memories/{named}/erase", {"also": "all", "words": ["quillfeather"]}))
+
+    edited = files | {path: files[path] + b"Mind this." for path in paths}
+    assert outcomes(admin, edited) == dict.fromkeys(paths, "conflict")
+
+
+def test_a_copied_file_does_not_overwrite_its_original_and_paths_narrow_a_memory(reviewer):
+    path = f"memories/{reviewer.remember(ENGLISH)}.md"
+    files = download(reviewer)
+    files["memories/copy.md"] = files[path].replace(b"cents", b"pence")
+    files["skills/orphan/run.sh"] = b"make\n"
+    files[path] = files[path].replace(b"kind: lesson", b"paths: [ledger/**]")
+
+    refused = dict.fromkeys(["memories/copy.md", "skills/orphan.md"], "invalid")
+    assert outcomes(reviewer, files) == {path: "proposed", **refused}
+    [proposal] = reviewer.proposals(status="pending")
+    content = body(reviewer.get(f"/proposals/{proposal['id']}"))["content"]
+    assert (content["text"], content["scope"], content["paths"]) == (ENGLISH, "path", ["ledger/**"])
