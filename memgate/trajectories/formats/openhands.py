@@ -12,6 +12,7 @@ NAME = "openhands"
 
 _WRAPPERS = ("history", "items", "events")
 _STILL_RUNNING = -1
+_DEFAULT_REASON = "User rejected the action"  # what the SDK writes for a person who gave none
 _TOOL_ACTIONS = ("run", "run_ipython", "read", "write", "edit", "browse", "browse_interactive")
 _BOOKKEEPING = ("null", "agent_state_changed", "change_agent_state", "ConversationStateUpdateEvent")
 
@@ -86,8 +87,9 @@ def _sdk(conversation: chat.Conversation, event: Json, kind: str, line: int) -> 
     elif kind == "UserRejectObservation":
         result = conversation.result(call_id, "The call was rejected.", True, line, at)
         yield replace(result, status=Status.REJECTED)
-        speaker = Kind.CONTEXT if event.get("rejection_source") == "hook" else Kind.HUMAN
-        reason = conversation.say(speaker, string(event.get("rejection_reason")), line, at)
+        text = string(event.get("rejection_reason"))
+        typed = event.get("rejection_source") != "hook" and text.rstrip(".") != _DEFAULT_REASON
+        reason = conversation.say(Kind.HUMAN if typed else Kind.CONTEXT, text, line, at)
         yield replace(reason, answers=result.answers)
     elif kind in ("SystemPromptEvent", "Condensation"):
         yield conversation.say(
