@@ -281,3 +281,26 @@ def test_lists_are_paged(agent, reviewer):
 
     assert [item["id"] for item in first["items"] + second["items"]] == ids
     assert second["next"] is None
+
+
+def test_an_approval_that_would_serve_nobody_or_the_wrong_people_is_refused(agent, reviewer):
+    proposal = agent.observe(CENTS)["proposal"]
+
+    for choices, status, said in (
+        ({"visibility": "restricted"}, 422, "readers"),
+        ({"readers": ["agent"]}, 422, "readers"),
+        ({"visibility": "private"}, 403, "proposer's owner"),
+        ({"lifetime": "2020-01-01"}, 422, "lifetime has ended"),
+    ):
+        assert said in refusal(reviewer.decide(proposal, "approve", **choices), status)["message"]
+    assert status_of(reviewer, proposal) == "pending"
+
+
+@pytest.mark.parametrize(
+    "narrower", [{"paths": ["proto/**"]}, {"tags": ["proto"]}, {"visibility": "private"}]
+)
+def test_a_lesson_is_not_merged_into_a_memory_that_reaches_less(agent, reviewer, narrower):
+    memory, proposal = reviewer.remember(PROTO, **narrower), agent.observe(CENTS)["proposal"]
+
+    assert "narrower" in refusal(reviewer.decide(proposal, "merge", into=memory))["message"]
+    assert status_of(reviewer, proposal) == "pending"

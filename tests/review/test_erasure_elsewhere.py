@@ -257,3 +257,15 @@ def test_the_command_lists_private_items_by_id_and_erases_them(reviewer, admin, 
     assert f"{private}: still holds the words" in CliRunner().invoke(command, arguments, input="n").output
     assert CliRunner().invoke(command, [*arguments, "--all", "--yes"]).exit_code == 0
     assert columns_holding(SECRET) == set()
+
+
+def test_the_tasks_of_a_skills_trial_lose_the_words(agent, admin):
+    memory, proposal = admin.remember(LESSON), skills.proposed(agent)
+    report = skills.trial_report(proposal, task=f"Release it with {SECRET}.")
+    body(admin.post("/skills/cut-release/trials", report), 201)
+    assert any("setting" in str(column) for column in columns_holding(SECRET))
+
+    erase(admin, memory, also="all")
+
+    assert columns_holding(SECRET) == set()
+    assert [each["id"] for each in admin.proposals(status="pending")] == [proposal["id"]]

@@ -346,3 +346,26 @@ def test_a_skill_comes_back_without_the_pitfall_that_only_a_revoked_run_supporte
     [reopened] = reviewer.proposals(status="pending")
     assert read(reviewer, reopened)["content"]["body"] == "1. Tag it.\n\n- Wait for CI.\n"
     assert "Staged." in refusal(reviewer.decide(reopened, "approve"))["message"]
+
+
+def test_a_revoked_memory_keeps_its_reason_and_takes_no_merge_or_agents_edit(agent, reviewer):
+    memory, waiting = reviewer.remember(CENTS), agent.observe(PNPM)
+    revoke(reviewer, memory)
+
+    body(reviewer.post(f"/memories/{memory}/revoke", {"reason": "Pressed twice."}))
+    assert Memory.objects.get(pk=memory).status_reason == "The ledger changed."
+    edited = agent.post(f"/memories/{memory}/revisions", {"base_revision": 1, "text": EDITED})
+    assert "is revoked" in refusal(edited)["message"]
+    assert (
+        "approved or pending"
+        in refusal(reviewer.decide(waiting["proposal"], "merge", into=memory))["message"]
+    )
+    unapproved = reviewer.post(f"/memories/{waiting['memory']}/revoke", {"reason": "Wrong."})
+    assert "nothing to revoke" in refusal(unapproved)["message"]
+
+
+def test_revoking_a_private_memory_leaves_its_copy_with_other_readers(agent, reviewer):
+    private = copy_of(reviewer, visibility="private")
+    restricted = copy_of(reviewer, visibility="restricted", readers=["agent"])
+    revoke(reviewer, private)
+    assert statuses(private, restricted) == ["revoked", "active"]

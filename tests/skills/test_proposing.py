@@ -5,6 +5,8 @@ import skills_ref
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from memgate.core.models import Decision
+from memgate.errors import Forbidden, Invalid, NotFound
+from skills.mcp import load_skill
 from tests.skills.helpers import folder_files, propose, proposed, publish, refusal, revoke, unzipped, zipped
 from tests.support.callers import Caller, body
 from tests.support.tools import samples
@@ -195,3 +197,25 @@ def test_every_sample_skill_imports_and_exports_valid(agent, reviewer, tmp_path)
         objections = [error.partition(".")[0] for error in skills_ref.validate(tmp_path / imported["name"])]
         assert objections == ["Unexpected fields in frontmatter: disable-model-invocation"] * manual
     assert len(body(agent.get("/skills"))["items"]) == len(folders) > 0
+
+
+def test_an_agent_loads_a_skills_files_one_by_one_until_it_is_revoked(agent, reviewer):
+    logo = {
+        "path": "logo.png",
+        "content": base64.b64encode(b"\x89PNG\0\xff\0").decode(),
+        "encoding": "base64",
+    }
+    files = [{"path": "notes.md", "content": "Tags are signed."}, logo]
+    reviewer.approve(proposed(reviewer, files=files), override="I looked at the files.")
+
+    def load(file):
+        return load_skill(agent.actor, "cut-release", file=file)
+
+    assert load("notes.md") == "Tags are signed."
+    with pytest.raises(NotFound, match=r"Its files: .*notes\.md"):
+        load("note.md")
+    with pytest.raises(Invalid, match="memgate skills pull cut-release"):
+        load("logo.png")
+    revoke(reviewer, 1)
+    with pytest.raises(Forbidden, match="It skips the tests"):
+        load("notes.md")
