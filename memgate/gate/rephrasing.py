@@ -4,7 +4,7 @@ import re
 
 _DONT = r"\b(?:do not|don't|never)"
 
-# Each is tried only on a text that holds one of its signs, which is ten times quicker to find out.
+# Each is tried only on a text that holds one of its signs, which is quicker to find out.
 _REPHRASINGS = [
     (signs.split("|"), re.compile(pattern, re.IGNORECASE), replacement)
     for signs, pattern, replacement in (
